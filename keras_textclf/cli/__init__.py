@@ -1,0 +1,1 @@
+"""The textclf command: argument parsing and printing."""

@@ -1,0 +1,1 @@
+"""Files, labels, splits and batches. Imports no Keras."""

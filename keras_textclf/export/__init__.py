@@ -1,0 +1,1 @@
+"""SavedModel and TFLite: writing, checking and running them."""

@@ -1,0 +1,48 @@
+"""Writing that leaves either the whole new file or the earlier one."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from keras_textclf.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def staged(target: PathLike) -> Iterator[Path]:
+    """A scratch path with the target's name, on the target's file system, removed on exit."""
+    target = Path(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
+        yield Path(folder) / target.name
+
+
+def flush(path: Path) -> None:
+    """Force a file, or every file in a folder, onto the disk."""
+    for file in [path, *path.rglob("*")]:
+        if file.is_file():
+            with file.open("r+b") as handle:
+                os.fsync(handle.fileno())
+
+
+@contextmanager
+def atomic(target: PathLike) -> Iterator[Path]:
+    """A path to write to, which replaces `target` only if the block succeeds."""
+    with staged(target) as draft:
+        yield draft
+        flush(draft)
+        draft.replace(target)
+
+
+def check_writable(target: PathLike) -> None:
+    """Fail now if a file could not be written at `target` later."""
+    if Path(target).is_dir():
+        raise InputError(f"Cannot write {target}: it is a folder.")
+    try:
+        with staged(target) as draft:
+            draft.touch()
+    except OSError as error:
+        raise InputError(f"Cannot write {target}: {error.strerror}.") from error

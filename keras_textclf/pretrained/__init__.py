@@ -1,0 +1,1 @@
+"""Loading word vectors, ELMo and BERT."""

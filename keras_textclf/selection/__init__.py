@@ -1,0 +1,1 @@
+"""Making models from models: choosing, averaging, distilling, shrinking, retraining."""

@@ -1,0 +1,1 @@
+"""Raw text to integer arrays, written once for NumPy and TensorFlow. Imports no Keras."""

@@ -1,0 +1,1 @@
+"""The default recipe and the training steps."""
