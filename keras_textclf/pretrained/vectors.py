@@ -1,0 +1,166 @@
+"""Word vectors: read from a file, taken from a gensim object, or trained with word2vec."""
+
+import lzma
+import os
+import re
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_textclf.errors import InputError
+
+_REFUSED = {
+    b"\x80": (
+        "it is a pickle, as gensim's own files are, and loading one can run code. If you trust "
+        "it, load it with gensim and pass the object, or use save_word2vec_format"
+    ),
+    b"\xba\x16\x4f\x2f": "it is a fastText model; use the .vec file that goes with it",
+    b"PK\x03\x04": "it is a zip archive; extract the vector file first",
+}
+_HEADER = re.compile(rb"(\d+) (\d+)\s*\n")
+_TEXT_ROW = re.compile(rb"[^ ]*( [-+]?\.?\d[-+.\deE]*)+\s*")
+_LONGEST_LINE = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    """Distinct words in their source's order, and a float32 row for each."""
+
+    words: list[str]
+    matrix: np.ndarray
+
+
+def load_vectors(source: Any, *, limit: int | None = None) -> WordVectors:
+    """Load the first `limit` vectors of a local file or of a gensim object in memory.
+
+    A file is word2vec text or binary, GloVe or fastText `.vec`, told apart by content, and may
+    be compressed (`.gz`, `.bz2`, `.xz`). An object is a `KeyedVectors`, `Word2Vec` or `FastText`.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"limit must be at least 1, not {limit}")
+    if not isinstance(source, str | os.PathLike):
+        return _from_gensim(source, limit)
+    # An absolute path also keeps gensim from taking the name for a URL.
+    path = Path(source).expanduser().absolute()
+    if not path.is_file():
+        raise InputError(f"{source}: no such file. Word vectors are read from a local file")
+    try:
+        return _read_file(path, limit)
+    except (ValueError, EOFError, OSError, MemoryError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"{source}: cannot be read as word vectors: {error}") from error
+
+
+def train_word2vec(sentences: Iterable[Sequence[str]], dim: int, seed: int) -> WordVectors:
+    """Train skip-gram vectors on token lists that can be iterated more than once."""
+    from gensim.models import Word2Vec
+
+    if isinstance(sentences, Iterator):
+        raise InputError("word2vec reads its texts several times: pass a list, not an iterator")
+    tokens = sum(map(len, sentences))
+    # One worker, because several update the vectors in an order that differs between runs.
+    model = Word2Vec(
+        vector_size=dim, sg=1, min_count=1 if tokens < 100_000 else 2, seed=seed, workers=1
+    )
+    model.build_vocab(sentences)
+    if not len(model.wv):
+        raise InputError("the texts have no words to train word2vec on")
+    # gensim's five epochs suit millions of words; a small corpus needs more passes.
+    epochs = min(max(3_000_000 // tokens, 5), 40)
+    model.train(sentences, total_examples=model.corpus_count, epochs=epochs)
+    return _from_gensim(model)
+
+
+def _from_gensim(model: Any, limit: int | None = None) -> WordVectors:
+    from gensim.models import KeyedVectors
+
+    keyed = getattr(model, "wv", model)
+    if not isinstance(keyed, KeyedVectors):
+        raise InputError(
+            "word vectors must be a file or a gensim KeyedVectors, Word2Vec or FastText, "
+            f"not {type(model).__name__}"
+        )
+    # gensim leaves unfilled slots at the end, as after a repeated word in a file.
+    words = [str(word) for word in keyed.index_to_key[:limit] if word is not None]
+    return _checked(words, keyed.vectors[: len(words)])
+
+
+def _checked(words: list[str], matrix: np.ndarray) -> WordVectors:
+    if not words or not matrix.size:
+        raise InputError("there are no vectors")
+    matrix = np.asarray(matrix, "float32")
+    finite = np.isfinite(matrix.sum(axis=1))
+    if not finite.all():
+        raise InputError(f"the vector of {words[finite.argmin()]!r} is not finite")
+    return WordVectors(words, matrix)
+
+
+def _read_file(path: Path, limit: int | None) -> WordVectors:
+    from gensim import utils
+    from gensim.models import KeyedVectors
+
+    with utils.open(str(path), "rb") as file:
+        first = file.readline(_LONGEST_LINE).removeprefix(BOM_UTF8)
+        for signature, reason in _REFUSED.items():
+            if first.startswith(signature):
+                raise ValueError(reason)
+        header = _HEADER.fullmatch(first)
+        if not header:
+            if not _TEXT_ROW.fullmatch(first):
+                raise ValueError("expected word2vec text or binary, GloVe or fastText .vec")
+            return _read_text(chain([first], file), first.rstrip().count(b" "), limit)
+        count, dim = int(header[1]), int(header[2])
+        sample = file.read(_LONGEST_LINE)
+        if _is_text(sample, dim):
+            rows = chain(BytesIO(sample + file.readline()), file)
+            return _read_text(rows, dim, min(count, limit or count), exact=True)
+    keyed = KeyedVectors.load_word2vec_format(
+        str(path), binary=True, limit=limit, unicode_errors="replace"
+    )
+    return _from_gensim(keyed)
+
+
+def _is_text(sample: bytes, dim: int) -> bool:
+    """Whether what follows a header is text: a whole row of numbers, or nothing but UTF-8."""
+    row = sample.partition(b"\n")[0]
+    if _TEXT_ROW.fullmatch(row) and row.rstrip().count(b" ") == dim:
+        return True
+    return not re.search("[\0\ufffd]", sample.decode(errors="replace")[:-1])
+
+
+def _read_text(
+    lines: Iterable[bytes], dim: int, limit: int | None, *, exact: bool = False
+) -> WordVectors:
+    """Read rows of a word and `dim` numbers in one pass, keeping the first of a repeated word.
+
+    NumPy parses the numbers: gensim's text reader converts them one at a time, and fails on
+    the GloVe words that contain a space.
+    """
+    words: dict[str, None] = {}
+
+    def numbers() -> Iterator[bytes]:
+        row = 0
+        for row, line in enumerate(islice(filter(bytes.strip, lines), limit), 1):
+            line = line.rstrip()
+            word, _, values = line.partition(b" ")
+            if values.count(b" ") != dim - 1:
+                word = line.rsplit(b" ", dim)[0]
+                values = line[len(word) + 1 :]
+                if values.count(b" ") != dim - 1 or _TEXT_ROW.fullmatch(word):
+                    raise ValueError(f"row {row} is not a word and {dim} numbers")
+            if (text := word.decode(errors="replace")) not in words:
+                words[text] = None
+                yield values
+        if not row:
+            raise ValueError("there are no vectors")
+        if exact and row != limit:
+            raise ValueError(f"it ends after {row} rows, fewer than its header states")
+
+    matrix = np.loadtxt(numbers(), "float32", comments=None, ndmin=2)
+    return _checked(list(words), matrix)

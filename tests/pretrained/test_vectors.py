@@ -1,0 +1,123 @@
+import gzip
+
+import numpy as np
+import pytest
+from gensim.models import FastText, KeyedVectors, Word2Vec
+
+from keras_textclf.errors import InputError
+from keras_textclf.pretrained.vectors import load_vectors, train_word2vec
+
+WORDS = ["the", "Café", "北京", "#", "12", "no\u00a0break"]
+MATRIX = np.random.default_rng(0).normal(size=(len(WORDS), 5)).astype("float32")
+
+
+@pytest.fixture
+def keyed():
+    vectors = KeyedVectors(5)
+    vectors.add_vectors(WORDS, MATRIX)
+    return vectors
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz"])
+@pytest.mark.parametrize("form", [{}, {"binary": True}, {"write_header": False}], ids=str)
+def test_formats_are_told_apart_by_content(tmp_path, keyed, form, suffix):
+    path = tmp_path / f"vectors{suffix}"
+    keyed.save_word2vec_format(str(path), **form)
+    for limit in (None, 2, 100):
+        vectors = load_vectors(path, limit=limit)
+        assert vectors.words == WORDS[:limit]
+        np.testing.assert_array_equal(vectors.matrix, MATRIX[:limit], strict=True)
+
+
+def test_quirks_of_published_text_files(tmp_path):
+    path = tmp_path / "quirks.vec"
+    path.write_bytes(b"\xef\xbb\xbf4 2\r\na 1 2 \r\n. . . 3 4\na 5 6\n\n\xe5 7 -8e-1\n")
+    vectors = load_vectors(path)
+    assert vectors.words == ["a", ". . .", "\ufffd"]
+    np.testing.assert_allclose(vectors.matrix, [[1, 2], [3, 4], [7, -0.8]])
+
+
+def test_a_repeated_word_in_a_binary_file_keeps_its_first_vector(tmp_path):
+    rows = [
+        word + b" " + row.tobytes() for word, row in zip([b"a", b"a", b"b"], MATRIX, strict=False)
+    ]
+    (tmp_path / "v.bin").write_bytes(b"3 5\n" + b"\n".join(rows))
+    vectors = load_vectors(tmp_path / "v.bin")
+    assert vectors.words == ["a", "b"]
+    np.testing.assert_array_equal(vectors.matrix, MATRIX[[0, 2]])
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, lambda *a, **k: FastText(*a, bucket=10, **k)])
+def test_gensim_objects(kind):
+    model = kind([WORDS], vector_size=4, min_count=1)
+    for source in (model, model.wv):
+        vectors = load_vectors(source)
+        assert sorted(vectors.words) == sorted(WORDS)
+        np.testing.assert_array_equal(vectors.matrix, model.wv[vectors.words])
+
+
+@pytest.mark.parametrize("name", ["model.kv", "model.kv.gz"])
+def test_pickles_are_refused(tmp_path, keyed, name):
+    keyed.save(str(tmp_path / name))
+    with pytest.raises(InputError, match=f"{name}.*it is a pickle"):
+        load_vectors(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("empty.txt", b"", "expected word2vec"),
+        ("data.csv", b"text,label\nhello there,1\n", "expected word2vec"),
+        ("none.vec", b"0 5\n", "no vectors"),
+        ("short.txt", b"a 1 2\nb 1\n", "row 2"),
+        ("long.txt", b"a 1 2\nb 1 2 3\n", "row 2"),
+        ("header.vec", b"1 2\nword 0.125 0.125 0.125\n", "row 1"),
+        ("words.txt", b"a 1 2\nb x y\n", "could not convert"),
+        ("nan.txt", b"a 1 2\nb nan 1\n", "'b' is not finite"),
+        ("cut.vec", b"3 2\na 1 2\n", "ends after 1"),
+        ("cut.bin", b"3 5\na " + MATRIX[0].tobytes(), "end of input"),
+        ("cut.gz", gzip.compress(b"a 1 2\n" * 9, mtime=0)[:-9], "ended before"),
+        ("cc.bin", b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText model"),
+        ("glove.zip", b"PK\x03\x04", "zip archive"),
+    ],
+)
+def test_a_wrong_file_is_named(tmp_path, name, content, reason):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}.*{reason}"):
+        load_vectors(tmp_path / name)
+
+
+def test_only_local_files_and_gensim_objects(tmp_path, keyed):
+    keyed.save_word2vec_format(str(tmp_path / "v.txt"))
+    with pytest.raises(InputError, match="local file"):
+        load_vectors((tmp_path / "v.txt").as_uri())
+    with pytest.raises(InputError, match="not dict"):
+        load_vectors({"a": [1.0]})
+
+
+def test_published_files(shared_data):
+    news = load_vectors(shared_data / "vectors" / "googlenews-subset.bin")
+    assert news.matrix.shape == (21839, 300)
+    path = shared_data / "vectors" / "glove.6B.50d.top50k.txt.gz"
+    expected = KeyedVectors.load_word2vec_format(str(path), no_header=True, limit=3000)
+    glove = load_vectors(path, limit=3000)
+    assert glove.words == expected.index_to_key
+    np.testing.assert_array_equal(glove.matrix, expected.vectors)
+
+
+def test_word2vec_learns_topics_and_follows_its_seed():
+    rng = np.random.default_rng(0)
+    sentences = [[f"{topic}{i}" for i in rng.integers(30, size=8)] for topic in "ab" * 100]
+    vectors, again, other = (train_word2vec(sentences, 16, seed) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(vectors.matrix, again.matrix)
+    assert not np.allclose(vectors.matrix, other.matrix)
+    unit = vectors.matrix / np.linalg.norm(vectors.matrix, axis=1, keepdims=True)
+    topic = np.array([word[0] for word in vectors.words])
+    same, cosine = topic[:, None] == topic, unit @ unit.T
+    assert cosine[same].min() > cosine[~same].max() + 0.2
+
+
+@pytest.mark.parametrize(("sentences", "reason"), [([[]], "no words"), (iter([]), "iterator")])
+def test_word2vec_needs_words_it_can_read_again(sentences, reason):
+    with pytest.raises(InputError, match=reason):
+        train_word2vec(sentences, 4, 0)
