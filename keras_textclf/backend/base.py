@@ -1,0 +1,92 @@
+"""The operations that Keras lacks or runs slowly, in plain Keras. Each backend overrides some."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+Tensor = Any
+Tensors = tuple[Tensor, ...]
+Step = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
+Arrays = dict[str, np.ndarray]
+
+# True while a graph is traced for TFLite, which has only its builtin ops.
+builtin_only: ContextVar[bool] = ContextVar("builtin_only", default=False)
+
+
+class Kernels:
+    #: Whether every new input shape costs a compilation.
+    static_shapes = False
+
+    def on_gpu(self) -> bool:
+        raise NotImplementedError
+
+    def distinct(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Entries along axis 0, without repeats where that is possible, and where each one went."""
+        return x, ops.arange(ops.shape(x)[0], dtype="int32")
+
+    def gather(self, rows: Tensor, index: Tensor) -> Tensor:
+        return ops.take(rows, index, axis=0)
+
+    def gather_sum(self, rows: Tensor, index: Tensor) -> Tensor:
+        """`rows[index]` summed over the last axis of `index`, which is [n, k]."""
+        return ops.sum(self.gather(rows, index), axis=1)
+
+    def segment_sum(self, values: Tensor, index: Tensor, size: Tensor) -> Tensor:
+        return ops.segment_sum(values, index, size)
+
+    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
+        """Add to some rows of a variable without touching the others."""
+        raise NotImplementedError
+
+    def argmax_over_time(self, x: Tensor) -> Tensor:
+        return ops.argmax(x, axis=1)
+
+    def scan(
+        self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False
+    ) -> tuple[Tensors, Tensors]:
+        """Run `step(state, xs[t])` over time; the last state and the stacked outputs."""
+        slices = list(zip(*(ops.unstack(x) for x in xs), strict=True))
+        order = -1 if reverse else 1
+        outputs = []
+        for x in slices[::order]:
+            state, y = step(state, x)
+            outputs.append(y)
+        return state, tuple(ops.stack(list(y)) for y in zip(*outputs[::order], strict=True))
+
+    def adam(
+        self, variable: Any, mean: Any, square: Any, gradient: Tensor, rate: Tensor, betas: Any
+    ) -> None:
+        """One Adam update; `rate` includes the bias corrections."""
+        mean.assign_add((gradient - mean) * (1 - betas[0]))
+        square.assign_add((ops.square(gradient) - square) * (1 - betas[1]))
+        variable.assign_sub(rate * mean / (ops.sqrt(square) + ADAM_EPSILON))
+
+    def gradients(
+        self,
+        model: keras.Model,
+        function: Callable[[list[Tensor]], tuple[Tensor, Tensor]],
+        tensors: list[Tensor],
+        variables: Sequence[keras.Variable],
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """`function(tensors)`, a loss and an output, then the loss's gradient for each tensor
+        and each variable."""
+        raise NotImplementedError
+
+    def train_step(self, model: keras.Model, step: Callable[[Any], Any], *arguments: Any) -> Any:
+        """Run `step(data)`, which updates variables, as this backend's `Model.train_step`."""
+        return step(*arguments)
+
+    def feed(self, batches: Iterator[Any]) -> Any:
+        """Batches of NumPy arrays, whose sizes vary, in a form that `Model.fit` takes."""
+        return (batch for batch in batches)
+
+    def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:
+        """A compiled `model(arrays)` that follows the model's weights and is thread-safe."""
+        raise NotImplementedError
+
+
+ADAM_EPSILON = 1e-8

@@ -1,0 +1,79 @@
+"""JAX, where a step is a pure function: variables are read from and written to a scope."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import keras
+import numpy as np
+
+from keras_textclf.backend.base import Arrays, Kernels, Step, Tensor, Tensors
+
+
+class JaxKernels(Kernels):
+    static_shapes = True
+
+    def on_gpu(self) -> bool:
+        return jax.default_backend() != "cpu"
+
+    def gather(self, rows: Tensor, index: Tensor) -> Tensor:
+        return keras.ops.convert_to_tensor(rows).at[index].get(mode="promise_in_bounds")
+
+    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
+        variable.assign(variable.value.at[index].add(rows))
+
+    def scan(
+        self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False
+    ) -> tuple[Tensors, Tensors]:
+        return jax.lax.scan(step, state, xs, reverse=reverse)
+
+    def gradients(
+        self,
+        model: keras.Model,
+        function: Callable[[list[Tensor]], tuple[Tensor, Tensor]],
+        tensors: list[Tensor],
+        variables: Sequence[keras.Variable],
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        current = [(v, v.value) for v in [*model.variables, *model.optimizer.variables]]
+        state = model.non_trainable_variables
+
+        def pure(tensors: list[Tensor], values: list[Tensor]) -> Any:
+            mapping = [*current, *zip(variables, values, strict=True)]
+            with keras.StatelessScope(mapping, collect_losses=True):
+                loss, output = function(tensors)
+                return loss, (output, [variable.value for variable in state])
+
+        (loss, (output, updates)), (for_tensors, for_variables) = jax.value_and_grad(
+            pure, argnums=(0, 1), has_aux=True
+        )(tensors, [variable.value for variable in variables])
+        for variable, value in zip(state, updates, strict=True):
+            variable.assign(value)
+        return loss, output, [*for_tensors, *for_variables]
+
+    def train_step(self, model: keras.Model, step: Callable[[Any], Any], *arguments: Any) -> Any:
+        state, data = arguments
+        groups = (
+            model.trainable_variables,
+            model.non_trainable_variables,
+            model.optimizer.variables,
+            model.metrics_variables,
+        )
+        mapping = [
+            pair for both in zip(groups, state, strict=True) for pair in zip(*both, strict=True)
+        ]
+        with keras.StatelessScope(mapping) as scope:
+            logs = step(data)
+        return logs, tuple([scope.get_current_value(v) for v in group] for group in groups)
+
+    def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:
+        variables = model.variables
+
+        @jax.jit
+        def run(values: list[Tensor], arrays: Arrays) -> Tensor:
+            with keras.StatelessScope(list(zip(variables, values, strict=True))):
+                return model(arrays)
+
+        return lambda arrays: np.asarray(run([v.value for v in variables], arrays))
+
+
+KERNELS = JaxKernels()

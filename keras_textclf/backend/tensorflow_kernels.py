@@ -1,0 +1,115 @@
+"""TensorFlow."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_textclf.backend.base import (
+    ADAM_EPSILON,
+    Arrays,
+    Kernels,
+    Step,
+    Tensor,
+    Tensors,
+    builtin_only,
+)
+
+
+def _native(value: Any) -> Any:
+    return value.value if isinstance(value, keras.Variable) else value
+
+
+class TensorFlowKernels(Kernels):
+    def on_gpu(self) -> bool:
+        return not builtin_only.get() and bool(tf.config.list_logical_devices("GPU"))
+
+    def distinct(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        if builtin_only.get():
+            return super().distinct(x)
+        values, index = tf.raw_ops.UniqueV2(x=x, axis=[0])
+        values.set_shape([None, *x.shape[1:]])
+        return values, index
+
+    def gather(self, rows: Tensor, index: Tensor) -> Tensor:
+        return tf.gather(_native(rows), index)
+
+    def gather_sum(self, rows: Tensor, index: Tensor) -> Tensor:
+        if builtin_only.get():
+            return super().gather_sum(rows, index)
+        flat = tf.reshape(index, [-1])
+        segments = tf.range(tf.size(flat)) // tf.shape(index)[1]
+        return tf.sparse.segment_sum(rows, flat, segments)
+
+    def segment_sum(self, values: Tensor, index: Tensor, size: Tensor) -> Tensor:
+        return tf.math.unsorted_segment_sum(values, index, size)
+
+    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
+        _native(variable).scatter_add(tf.IndexedSlices(rows, index))
+
+    def scan(
+        self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False
+    ) -> tuple[Tensors, Tensors]:
+        steps = tf.shape(xs[0])[0]
+        sources = [tf.TensorArray(x.dtype, steps, element_shape=x.shape[1:]).unstack(x) for x in xs]
+        # This call only shows the outputs' shapes; a graph prunes it.
+        samples = step(state, tuple(x[0] for x in xs))[1]
+        sinks = tuple(tf.TensorArray(y.dtype, steps, element_shape=y.shape) for y in samples)
+
+        def body(count: Tensor, state: Tensors, sinks: Any) -> Any:
+            time = steps - 1 - count if reverse else count
+            new, ys = step(state, tuple(source.read(time) for source in sources))
+            new = tuple(tf.ensure_shape(a, b.shape) for a, b in zip(new, state, strict=True))
+            return count + 1, new, tuple(s.write(time, y) for s, y in zip(sinks, ys, strict=True))
+
+        _, state, sinks = tf.while_loop(lambda count, *_: count < steps, body, (0, state, sinks))
+        return state, tuple(sink.stack() for sink in sinks)
+
+    def adam(
+        self, variable: Any, mean: Any, square: Any, gradient: Tensor, rate: Tensor, betas: Any
+    ) -> None:
+        handles = [_native(value).handle for value in (variable, mean, square)]
+        tf.raw_ops.ResourceApplyAdam(
+            **dict(zip(("var", "m", "v"), handles, strict=True)),
+            **{"beta1": betas[0], "beta2": betas[1], "beta1_power": 0.0, "beta2_power": 0.0},
+            lr=rate,
+            epsilon=ADAM_EPSILON,
+            grad=gradient,
+        )
+
+    def gradients(
+        self,
+        model: keras.Model,
+        function: Callable[[list[Tensor]], tuple[Tensor, Tensor]],
+        tensors: list[Tensor],
+        variables: Sequence[keras.Variable],
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        sources = [*tensors, *map(_native, variables)]
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(sources)
+            loss, output = function(tensors)
+        found = tape.gradient(loss, sources, unconnected_gradients="zero")
+        return loss, output, [tf.convert_to_tensor(gradient) for gradient in found]
+
+    def feed(self, batches: Iterator[Any]) -> Any:
+        def spec(path: tuple[Any, ...], array: np.ndarray) -> tf.TensorSpec:
+            varying = 2 if path[0] == 0 and array.ndim > 1 + (array.dtype.kind == "f") else 1
+            return tf.TensorSpec([None] * varying + list(array.shape[varying:]), array.dtype)
+
+        first = next(batches)
+        signature = keras.tree.pack_sequence_as(
+            first, [spec(*item) for item in keras.tree.flatten_with_path(first)]
+        )
+        every = itertools.chain([first], batches)
+        return tf.data.Dataset.from_generator(lambda: every, output_signature=signature).prefetch(2)
+
+    def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:
+        specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in model.input.items()}
+        traced = tf.function(model, autograph=False).get_concrete_function(specs)
+        return lambda arrays: traced({k: tf.constant(v) for k, v in arrays.items()}).numpy()
+
+
+KERNELS = TensorFlowKernels()
