@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keras_textclf.errors import InputError
-from keras_textclf.evaluation.checks import as_matrix, as_targets, check_count, check_share, paired
+from keras_textclf.evaluation.checks import as_scores, as_targets, check_count, check_share, paired
 
 _TEMPERATURE_LIMIT = 100.0
 _LOG_TEMPERATURE_VARIANCE = 4.0
@@ -118,7 +118,7 @@ def fit_thresholds(probabilities: ArrayLike, targets: ArrayLike) -> np.ndarray:
     Each label's curve of F1 against threshold is smoothed, then blended with the mean curve of all
     labels. The fewer positives a label has, the more it follows the mean.
     """
-    probabilities = as_matrix(probabilities, "probabilities")
+    probabilities = as_scores(probabilities, "probabilities")
     positive = as_targets(targets, probabilities.shape) > 0.5
     if positive.ndim != 2:
         raise InputError(
@@ -189,7 +189,7 @@ def _usable_rows(
     logits: ArrayLike, targets: ArrayLike, sample_weight: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Copies of the rows that count, with weights that add up to the effective number of rows."""
-    logits = as_matrix(logits, "logits")
+    logits = as_scores(logits, "logits")
     targets = as_targets(targets, logits.shape)
     weights = np.ones(len(logits)) if sample_weight is None else np.asarray(sample_weight, float)
     if weights.shape != (len(logits),) or not (np.isfinite(weights) & (weights >= 0)).all():

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from keras_textclf.errors import InputError
 
 
-def as_matrix(values: ArrayLike, name: str, columns: int | None = None) -> np.ndarray:
+def as_scores(values: ArrayLike, name: str, columns: int | None = None) -> np.ndarray:
     """`values` as floats of shape [rows, labels]."""
     matrix = np.asarray(values)
     if matrix.ndim != 2 or not matrix.shape[1] or columns not in (None, matrix.shape[1]):

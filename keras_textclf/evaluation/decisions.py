@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keras_textclf.errors import InputError
-from keras_textclf.evaluation.checks import as_matrix, check_count, check_share
+from keras_textclf.evaluation.checks import as_scores, check_count, check_share
 
 
 def default_thresholds(labels: int, multi_label: bool) -> np.ndarray:
@@ -21,7 +21,7 @@ def decide(probabilities: ArrayLike, thresholds: ArrayLike | None, multi_label: 
     A multi-label answer is every label that reaches its threshold. A single-label answer is the
     most probable of those, or the most probable of all when there is none.
     """
-    probabilities = as_matrix(probabilities, "probabilities")
+    probabilities = as_scores(probabilities, "probabilities")
     labels = probabilities.shape[1]
     if thresholds is None:
         thresholds = default_thresholds(labels, multi_label)
@@ -33,6 +33,11 @@ def decide(probabilities: ArrayLike, thresholds: ArrayLike | None, multi_label: 
         return reached
     eligible = reached | ~reached.any(axis=1, keepdims=True)
     return np.where(eligible, probabilities, -1).argmax(axis=1)
+
+
+def as_flags(targets: np.ndarray, labels: int) -> np.ndarray:
+    """Targets or answers of either shape as a boolean matrix."""
+    return targets > 0 if targets.ndim == 2 else targets[:, None] == np.arange(labels)
 
 
 def confidence_of(probabilities: np.ndarray, decided: np.ndarray) -> np.ndarray:
@@ -59,13 +64,12 @@ def classify_probabilities(
     With `top_k` it is that many (label, probability) pairs instead: the answer first, then the
     runners-up. A row whose confidence is below `min_confidence` gives None.
     """
-    probabilities = as_matrix(probabilities, "probabilities", len(label_names))
+    probabilities = as_scores(probabilities, "probabilities", len(label_names))
     decided = decide(probabilities, thresholds, multi_label)
     answers: list[Any]
     if top_k is not None:
         check_count(top_k, "top_k")
-        chosen = decided if multi_label else decided[:, None] == np.arange(len(label_names))
-        ranked = np.lexsort((-probabilities, ~chosen))[:, :top_k]
+        ranked = np.lexsort((-probabilities, ~as_flags(decided, len(label_names))))[:, :top_k]
         answers = [
             [(label_names[column], float(row[column])) for column in columns]
             for row, columns in zip(probabilities, ranked.tolist(), strict=True)
