@@ -1,0 +1,130 @@
+"""Labelled texts from a file, held in memory or streamed from disk."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Unpack
+
+from keras_textclf.data.readers.label_cells import Label
+from keras_textclf.data.readers.options import DatasetOptions, check_options
+from keras_textclf.data.readers.pairs import Pairs
+from keras_textclf.data.readers.records import Record, Records, read_records
+from keras_textclf.data.readers.texts import text_joiner
+from keras_textclf.errors import InputError
+from keras_textclf.files import PathLike
+
+__all__ = ["DataWarning", "Dataset", "Record", "Records", "read_dataset", "read_records"]
+
+
+class DataWarning(UserWarning):
+    """A file was read, but not quite as it stands. The same text is in `Dataset.notes`."""
+
+
+class Dataset:
+    """The rows of a file. Iterating gives (text, label), as many times as wanted."""
+
+    def __init__(self, path: PathLike, options: DatasetOptions, *, stream: bool = False) -> None:
+        if stream and (path == "-" or Path(path).is_fifo()):
+            raise InputError(f"{path}: a pipe can be read only once, so it cannot be streamed.")
+        pairs = Pairs(path, options)
+        self.name = pairs.source.name
+        self.stream = stream
+        self.text_columns = pairs.text_columns
+        self.text_joiner = text_joiner(pairs.source)
+        self.label_columns = pairs.label_columns
+        self._path, self._options = pairs.source.path.absolute(), options
+
+        self._texts: list[str] = []
+        spelled = []
+        self._length = 0
+        for text, spelling in pairs:
+            self._length += 1
+            if not stream:
+                self._texts.append(text)
+                spelled.append(spelling)
+        self._label_of = pairs.settle()
+        self.multi_label = pairs.multi_label
+        self.notes = pairs.source.notes
+        self._labels = list(map(self._label, spelled))
+
+        counts: Counter[Label] = Counter()
+        for spelling, count in pairs.counts.items():
+            counts[self._label_of[spelling]] += count
+        self.label_counts = dict(counts.most_common())
+
+    def _label(self, spelled: str | tuple[str, ...]) -> Any:
+        if isinstance(spelled, tuple):
+            return [self._label_of[spelling] for spelling in spelled]
+        return [self._label_of[spelled]] if self.multi_label else self._label_of[spelled]
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        return self._reread() if self.stream else zip(self._texts, self._labels, strict=True)
+
+    def _reread(self) -> Iterator[tuple[str, Any]]:
+        changed = InputError(f"{self.name}: the file changed while it was being used.")
+        rows = 0
+        try:
+            for text, spelled in Pairs(self._path, self._options):
+                rows += 1
+                yield text, self._label(spelled)
+        except KeyError:
+            raise changed from None
+        if rows != self._length:
+            raise changed
+
+    @property
+    def texts(self) -> list[str]:
+        """All the texts. A streamed dataset reads them from the file each time."""
+        return [text for text, _ in self] if self.stream else self._texts
+
+    @property
+    def labels(self) -> list[Any]:
+        """One label per text, or a list of labels per text if any text has several."""
+        return [label for _, label in self] if self.stream else self._labels
+
+    def summary(self, most: int = 20) -> str:
+        """The columns chosen, the row count, the `most` commonest labels and the notes."""
+        kind = ", several per text" if self.multi_label else ""
+        return "\n".join(
+            [
+                f"{self.name}: {len(self):,} rows, {len(self.label_counts):,} labels{kind}",
+                f"Text column: {' + '.join(self.text_columns)}",
+                f"Label column: {', '.join(self.label_columns)}",
+                *count_lines(self.label_counts.items(), len(self), most),
+                *(f"Note: {note}" for note in self.notes),
+            ]
+        )
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name}: {len(self):,} rows, {len(self.label_counts):,} labels>"
+
+
+def count_lines(counts: Iterable[tuple[Any, int]], rows: int, most: int = 20) -> list[str]:
+    """Counts, largest first, as aligned lines with their share of the rows."""
+    ranked = sorted(counts, key=lambda item: -item[1])
+    width = len(f"{rows:,}")
+    lines = [f"  {count:>{width},} {count / rows:6.1%}  {name}" for name, count in ranked[:most]]
+    if rest := ranked[most:]:
+        lines.append(f"  and {len(rest):,} more, down to {rest[-1][1]:,} for {rest[-1][0]}")
+    return lines
+
+
+def read_dataset(
+    path: PathLike, *, stream: bool = False, **options: Unpack[DatasetOptions]
+) -> Dataset:
+    """Read labelled texts from a file or a folder, in any format that docs/data.md lists.
+
+    Columns are found by their usual names unless `text_column` (one or several) and
+    `label_column` (one, or several that hold 0 or 1) choose them. With `stream=True` no rows are
+    kept and each iteration reads the file again. What is ambiguous raises `InputError`, naming
+    the option that settles it; what was skipped, merged or guessed raises a `DataWarning`.
+    """
+    check_options(options, DatasetOptions)
+    data = Dataset(path, options, stream=stream)
+    for note in data.notes:
+        warnings.warn(f"{data.name}: {note}", DataWarning, stacklevel=2)
+    return data

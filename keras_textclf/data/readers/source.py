@@ -1,0 +1,142 @@
+"""Opening a file or standard input, and telling the user about places in it."""
+
+import io
+import lzma
+import os
+import sys
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, TypeVar
+
+from keras_textclf.data.readers.limits import MAX_LINE
+from keras_textclf.data.readers.options import ReadOptions
+from keras_textclf.errors import InputError
+from keras_textclf.files import PathLike
+
+T = TypeVar("T")
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+class Source:
+    """One reading of a file: its options, and the notes gathered on the way."""
+
+    def __init__(self, path: PathLike, options: ReadOptions) -> None:
+        self.is_stdin = os.fspath(path) == "-"
+        self.path = Path(path).expanduser()
+        self.name = "standard input" if self.is_stdin else os.fspath(path)
+        self.options = options
+        self.unit = "line"  # what positions count
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, int | None] = {}
+
+    def error(self, cause: str, at: int | None = None) -> InputError:
+        place = self.name if at is None else f"{self.name}, {self.unit} {at}"
+        return InputError(f"{place}: {cause}")
+
+    def note(self, message: str, at: int | None = None) -> None:
+        """Remember something to tell the user. The same message at many rows is one note."""
+        self._counts[message] += 1
+        self._first.setdefault(message, at)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        for message, at in self._first.items():
+            others = self._counts[message] - 1
+            place = f"{self.unit} {at}" + (f" and {others:,} more" if others else "")
+            notes.append(message if at is None else f"{place.capitalize()}: {message}")
+        return notes
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes."""
+        from xopen import xopen
+
+        try:
+            if self.path.suffix.lower() == ".zip":
+                with zipfile.ZipFile(self.path) as archive, self._only_member(archive) as member:
+                    yield member
+            elif self.is_stdin:
+                yield xopen(sys.stdin.buffer, "rb", threads=0)
+            else:
+                with self.path.open("rb") as file, xopen(file, "rb", threads=0) as stream:
+                    yield stream
+        except Exception as error:
+            # Each optional decompressor (isal, zlib-ng, zstd) has an error class of its own.
+            damage = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+            optional = type(error).__name__ in ("IsalError", "error", "ZstdError")
+            if not (optional or isinstance(error, damage)):
+                raise
+            reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+            raise self.error(f"cannot be read: {reason}.") from error
+
+    def _only_member(self, archive: zipfile.ZipFile) -> IO[bytes]:
+        files = [item for item in archive.infolist() if not item.is_dir()]
+        files = [item for item in files if not is_clutter(Path(item.filename))]
+        if len(files) != 1 or files[0].flag_bits & 1:
+            raise self.error("a zip archive must hold one file and no password. Unpack it first.")
+        return archive.open(files[0])
+
+    def lines(self, limit: int = MAX_LINE) -> Iterator[str]:
+        """The decoded lines with their line ends, and without a byte-order mark."""
+        encoding = self.options.get("encoding") or "utf-8"
+        number = 0
+        with self.binary() as stream:
+            try:
+                text = io.TextIOWrapper(stream, encoding, newline="")
+            except LookupError:
+                raise self.error(f"--encoding {encoding} is not a known encoding.") from None
+            try:
+                for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
+                    if len(line) > limit:
+                        raise self.error(f"longer than the limit of {limit:,} characters.", number)
+                    yield line.removeprefix("\ufeff")
+            except UnicodeError as error:
+                if isinstance(error, UnicodeDecodeError):
+                    before = error.object[: error.start]
+                    number += before.count(b"\n") or before.count(b"\r")
+                raise self.error(
+                    f"not valid {encoding}. Name the file's encoding: --encoding gb18030 (Chinese)"
+                    ", --encoding cp1252 (Western European) or --encoding utf-16 (Excel's Unicode"
+                    " text).",
+                    number + 1,
+                ) from error
+            finally:
+                if not text.closed:
+                    text.detach()  # standard input is not ours to close
+
+
+def is_clutter(path: Path) -> bool:
+    """Whether a relative path is hidden, or something that a file manager left behind."""
+    names = ("__macosx", "thumbs.db", "desktop.ini")
+    return any(part.startswith(".") or part.lower() in names for part in path.parts)
+
+
+def peek(items: Iterable[T], size: Callable[[T], int]) -> tuple[list[T], Iterator[T]]:
+    """A sample from the start, bounded in count and in total size, and all the items again."""
+    items = iter(items)
+    head, total = [], 0
+    for item in items:
+        head.append(item)
+        total += size(item)
+        if len(head) >= 1000 or total > MAX_LINE // 4:
+            break
+    return head, chain(head, items)
+
+
+def show(value: object) -> str:
+    """A value quoted for a one-line message."""
+    shown = repr(value[:41] if isinstance(value, str) else value)
+    return shown if len(shown) <= 42 else shown[:40] + "…"
+
+
+def show_all(values: Iterable[object], most: int = 12) -> str:
+    values = list(values)
+    return ", ".join(map(show, values[:most])) + (", …" if len(values) > most else "")
