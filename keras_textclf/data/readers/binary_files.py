@@ -72,7 +72,10 @@ def read_workbook(source: Source) -> Table:
                 raise source.error(f"--sheet must be one of {show_all(book.sheet_names)}.")
             visible = calamine.SheetVisibleEnum.Visible
             shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-            sheets = [book.get_sheet_by_name(name) for name in ([wanted] if wanted else shown)]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in ([wanted] if wanted else shown)
+            ]
     except (calamine.CalamineError, zipfile.BadZipFile, OSError) as error:
         raise source.error(f"cannot be read as a workbook: {error}.") from error
 

@@ -1,5 +1,6 @@
 """Choosing the text and label columns: as asked, by their usual names, or by what they hold."""
 
+import re
 from statistics import fmean
 
 from keras_textclf.data.readers.grid import NUMBER
@@ -9,6 +10,7 @@ from keras_textclf.data.readers.source import Source, show_all
 from keras_textclf.data.readers.table import Table
 from keras_textclf.errors import InputError
 
+_CODE = re.compile(r"(?=.*\d)[!-~]{1,64}")  # an id, a date or a number
 FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "yes"), True),
     **dict.fromkeys(("0", "0.0", "false", "no", ""), False),
@@ -102,14 +104,15 @@ def _usual(
 
 
 def _text_by_content(source: Source, table: Table, free: list[int]) -> list[int]:
-    """The one column that is clearly wordier than the rest."""
+    """The one column that is clearly longer and more varied than the rest."""
     if len(table.columns) == 1:
         return free
+    code = _CODE if len(table.columns) > 2 else NUMBER
     weights = {}
     for i in free:
         values = set(table.values(i))
-        if name_key(table.columns[i]) not in LABEL_NAMES and not all(map(NUMBER.fullmatch, values)):
-            weights[i] = fmean(len(value.encode()) for value in values) * len(values)
+        if name_key(table.columns[i]) not in LABEL_NAMES and not all(map(code.fullmatch, values)):
+            weights[i] = fmean(len(value.encode()) for value in values) * len(values) ** 2
     ranked = sorted(weights, key=weights.__getitem__, reverse=True)
     if not ranked or (len(ranked) > 1 and weights[ranked[0]] < 2 * weights[ranked[1]]):
         raise _unclear(source, table, "text")

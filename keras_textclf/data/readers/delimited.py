@@ -36,8 +36,9 @@ def read_delimited(source: Source, lines: Iterator[str], likely: str) -> Table:
         return grid_table(source, rows, delimiter)
     if delimiter == "\t" and not quotes:
         return grid_table(source, _tabbed(source, lines, start, head), delimiter)
-    first = next((line for line in head if delimiter in line), "")
-    spaced = first.count(delimiter) == first.count(delimiter + " ") > 0
+    filled, typed = [line for line in head if line.strip()] or [""], delimiter + " "
+    spaced = filled[0].count(delimiter) == filled[0].count(typed)
+    spaced = spaced and all(typed in line for line in filled)
     return grid_table(source, _quoted(source, lines, start, delimiter, spaced), delimiter)
 
 
@@ -99,6 +100,7 @@ def _tabbed(source: Source, lines: Iterator[str], at: int, head: list[str]) -> I
     tabbed = [line for line in head if "\t" in line]
     plain = [line for line in tabbed if '"' not in line] or tabbed[:1] or [""]
     tabs = mode(line.count("\t") for line in plain)
+    width = mode(extent(_split(line, "\t")) for line in plain)
     ahead: deque[str] = deque()
 
     def following(taken: list[str]) -> Iterator[str]:
@@ -113,9 +115,15 @@ def _tabbed(source: Source, lines: Iterator[str], at: int, head: list[str]) -> I
             quoted = []
             with suppress(csv.Error):
                 quoted = next(csv.reader(following(taken), delimiter="\t", strict=True))
-            whole = tabs and all(part.count("\t") >= tabs for part in taken if part.strip())
-            if len(quoted) > tabs and not (whole and len(taken) > 1):
+            spanned = [_split(part, "\t") for part in taken if part.strip()]
+            swallows = len(taken) > 1 and all(len(row) > tabs > 0 for row in spanned)
+            if quoted and not swallows and (len(quoted) > tabs or len(cells) <= tabs):
                 cells = quoted
+            elif quoted and any(extent(row) != width for row in spanned):
+                raise source.error(
+                    "a quote may open a cell or be part of the text. Pass --quotes or --no-quotes.",
+                    at,
+                )
             else:
                 if quoted:
                     source.note("a quote is kept as text; --quotes makes it open a cell.", at)

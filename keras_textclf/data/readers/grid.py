@@ -50,6 +50,8 @@ def grid_table(source: Source, rows: Iterable[Row], delimiter: str = "") -> Tabl
     if all(extent(cells[:width]) == width for cells in body):
         padded = MAX_COLUMNS
 
+    last_name = header[-1] if header and width > 1 else None
+
     def fitted() -> Iterator[Row]:
         for row in rows:
             at, cells = row
@@ -59,7 +61,7 @@ def grid_table(source: Source, rows: Iterable[Row], delimiter: str = "") -> Tabl
                 if width == 1 and cells == [""]:
                     yield row  # an empty text, which a blank line is not
                 continue
-            if cells == header and width > 1:
+            if cells[-1] == last_name and [cells[0].strip('\ufeff"'), *cells[1:]] == header:
                 source.note("skipped, being a repeat of the header.", at)
                 continue
             if len(cells) < width:
@@ -108,7 +110,8 @@ def _find_header(source: Source, rows: list[list[str]], first_at: int) -> int | 
         return start
     if not all(_could_be_name(name) for name, _ in columns):
         return None
-    for _, below in columns:
+    # One-word cells above a column of numbers, or of values that all recur, are names.
+    for _, below in columns if all(name.isidentifier() for name, _ in columns) else ():
         numeric = len(below) > 1 and all(map(NUMBER.fullmatch, below))
         if numeric or min(below.values(), default=0) >= 5:
             source.note(f"{show_all(first)} is taken as the header; --no-header makes it a row.")

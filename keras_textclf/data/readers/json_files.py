@@ -37,7 +37,7 @@ def _parse(source: Source, text: str, at: int) -> Any:
             source.note("half of a surrogate pair is replaced with U+FFFD.", at)
         text = whole
     try:
-        return json.loads(text.rstrip(), strict=False)
+        return json.loads(text.rstrip().removeprefix("\ufeff"), strict=False)
     except json.JSONDecodeError as error:
         cause = f"not valid JSON at column {error.colno}: {error.msg}."
         raise source.error(cause, at + error.lineno - 1) from error

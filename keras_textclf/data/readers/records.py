@@ -25,6 +25,11 @@ class Records:
         self.columns = table.columns or ["text"]
         chosen = choose_text(source, table, []) if not table.empty else [0]
         self.text_columns = [self.columns[index] for index in chosen]
+        if not table.named and len(self.columns) > 1 and not source.options.get("text_column"):
+            source.note(
+                f"There is no header; the text is column {self.text_columns[0]} of "
+                f"{len(self.columns)}. --format lines makes each whole line a text."
+            )
         self._rows = rows_with_text(source, table, chosen)
 
     def __iter__(self) -> Iterator[Record]:

@@ -97,7 +97,7 @@ class Source:
                 for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
                     if len(line) > limit:
                         raise self.error(f"longer than the limit of {limit:,} characters.", number)
-                    yield line.removeprefix("\ufeff")
+                    yield line if number > 1 else line.removeprefix("\ufeff")
             except UnicodeError as error:
                 if isinstance(error, UnicodeDecodeError):
                     before = error.object[: error.start]

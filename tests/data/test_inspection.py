@@ -1,0 +1,61 @@
+import json
+
+import numpy as np
+import pytest
+
+from keras_textclf.data.dataset import Dataset
+from keras_textclf.data.inspection import inspect_dataset
+
+
+@pytest.fixture(params=[False, True], ids=["memory", "stream"])
+def inspect(request, tmp_path):
+    def dataset(name, rows):
+        path = tmp_path / f"{name}.jsonl"
+        path.write_text("\n".join(json.dumps({"text": a, "label": b}) for a, b in rows))
+        return Dataset(path, {}, stream=request.param)
+
+    return lambda rows, test=None: inspect_dataset(
+        dataset("train", rows),
+        count_tokens=lambda texts: np.array([len(text.split()) for text in texts]),
+        choose_max_length=lambda lengths: 4,
+        test=test and dataset("test", test),
+    )
+
+
+def test_findings(inspect):
+    rows = [("lost card", "a"), ("Lost  CARD", "b"), ("你好", "a"), ("你好", "a"), ("привет", "a")]
+    rows += [("", "a"), (" ", "b"), ("one two three four five six seven", "a")]
+    report = inspect(rows, test=[("LOST card", "A"), ("new", "c"), ("", "a")])
+    found = json.loads(json.dumps(report.to_dict()))
+    expected = {
+        "rows": 8,
+        "label_counts": {"a": 6, "b": 2},
+        "cut_texts": 1,
+        "cut_token_share": 3 / 14,
+        "scripts": {"Latin": 3, "Han": 2, "Cyrillic": 1, "no letters": 2},
+        "empty_texts": 2,
+        "duplicates": 2,
+        "conflicts": 1,
+        "conflict_examples": [{"text": "lost card", "labels": ["a", "b"]}],
+        "test_overlap": 1,
+        "unseen_test_labels": ["c"],
+    }
+    assert {key: found[key] for key in expected} == expected
+    assert found["lengths"]["max"] == 7
+    assert str(report).count("Problem: ") == len(found["problems"]) == 7
+
+
+def test_clean_data_has_no_problems(inspect):
+    report = inspect([(f"text {i}", i % 2) for i in range(10)])
+    assert (report.problems, report.test_overlap) == ([], None)
+    assert str(report).endswith("No problems found.")
+
+
+def test_imbalance(inspect):
+    (problem,) = inspect([(f"text {i}", i < 5) for i in range(55)]).problems
+    assert "imbalanced, 50 rows against 5" in problem
+
+
+def test_the_order_of_several_labels_is_no_conflict(inspect):
+    rows = [("x", ["a", "b"]), ("x", ["b", "a"]), ("y", ["a"]), ("y", ["a", "b"])]
+    assert [example["text"] for example in inspect(rows).conflict_examples] == ["y"]
