@@ -1,0 +1,66 @@
+"""BERT's encoder as one layer, which needs neither keras-hub nor a download to reload."""
+
+from typing import Any
+
+import keras
+from keras import layers
+
+from keras_textclf.backend import Tensor
+from keras_textclf.layers.fused import Dropout, LayerNorm
+from keras_textclf.layers.transformer import EncoderBlock, LearnedPositions, inherited
+
+
+@keras.saving.register_keras_serializable(package="keras_textclf")
+class BertEncoder(layers.Layer):
+    """BERT after its word lookup: `encoder(x, keep)` maps word vectors to hidden states.
+
+    A text is always segment 0, so that segment's vector is held as part of the position table.
+    """
+
+    def __init__(
+        self,
+        depth: int,
+        heads: int,
+        hidden_dim: int,
+        max_length: int,
+        dropout: float = 0.1,
+        attention_dropout: float = 0.1,
+        activation: str = "gelu",
+        epsilon: float = 1e-12,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.block_options: dict[str, Any] = {
+            "heads": heads,
+            "hidden_dim": hidden_dim,
+            "dropout": dropout,
+            "attention_dropout": attention_dropout,
+            "activation": activation,
+            "epsilon": epsilon,
+        }
+        self.positions = LearnedPositions(max_length, name="positions", **inherited(self))
+        self.norm = LayerNorm(epsilon=epsilon, name="norm", **inherited(self))
+        self.drop = Dropout(dropout, dtype=self.dtype_policy)
+        self.blocks = [
+            EncoderBlock(**self.block_options, name=f"block_{i}", **inherited(self))
+            for i in range(depth)
+        ]
+
+    def build(self, x_shape: tuple) -> None:
+        self.positions.build(x_shape)
+        self.norm.build(x_shape)
+        for block in self.blocks:
+            block.build(x_shape)
+
+    def call(self, x: Tensor, keep: Tensor, training: bool | None = None) -> Tensor:
+        x = self.drop(self.norm(self.positions(x), training=training), training=training)
+        for block in self.blocks:
+            x = block(x, keep, training=training)
+        return x
+
+    def compute_output_shape(self, x_shape: tuple) -> tuple:
+        return x_shape
+
+    def get_config(self) -> dict[str, Any]:
+        sizes = {"depth": len(self.blocks), "max_length": self.positions.max_length}
+        return {**super().get_config(), **sizes, **self.block_options}

@@ -1,0 +1,73 @@
+"""Layer normalisation, GELU and dropout in fewer passes over memory, for training on TensorFlow.
+
+TensorFlow runs each elementwise op as a pass of its own, and its automatic gradients take
+several times the passes needed. JAX fuses such ops and PyTorch has kernels for them.
+"""
+
+import math
+
+import keras
+from keras import ops
+
+from keras_textclf.backend import Tensor
+
+
+def worthwhile(training: bool | None) -> bool:
+    """Whether to use the functions here. Inference keeps the plain ops, which TFLite knows."""
+    return bool(training) and keras.backend.backend() == "tensorflow"
+
+
+@keras.saving.register_keras_serializable(package="keras_textclf")
+class LayerNorm(keras.layers.LayerNormalization):
+    """Keras's layer normalisation over the last axis, with a cheaper training step."""
+
+    def call(self, x: Tensor, training: bool | None = None) -> Tensor:
+        if worthwhile(training) and self.compute_dtype == "float32":
+            return ops.add(_standardize(x, self.epsilon) * self.gamma, self.beta)
+        return super().call(x)
+
+
+@keras.saving.register_keras_serializable(package="keras_textclf")
+class Dropout(keras.layers.Dropout):
+    """Elementwise dropout that spends one random byte on an element where Keras spends four.
+
+    On that path the rate is rounded to a multiple of 1/256, and the scaling follows it.
+    """
+
+    def call(self, x: Tensor, training: bool | None = None) -> Tensor:
+        dropped = round(self.rate * 256)
+        if not (worthwhile(training) and 0 < dropped < 256):
+            return super().call(x, training=training)
+        size = ops.size(x)
+        numbers = keras.random.randint(
+            (size // 4 + 1, 1), -(2**31), 2**31 - 1, seed=self.seed_generator
+        )
+        noise = ops.reshape(ops.reshape(ops.view(numbers, "uint8"), (-1,))[:size], ops.shape(x))
+        return x * (ops.cast(noise >= dropped, x.dtype) * (256 / (256 - dropped)))
+
+
+def _standardize(x: Tensor, epsilon: float) -> Tensor:
+    @ops.custom_gradient
+    def forward(x: Tensor) -> Tensor:
+        centred = x - _row_mean(x)
+        scale = ops.rsqrt(_row_mean(ops.square(centred)) + epsilon)
+        y = centred * scale
+        return y, lambda dy: (dy - _row_mean(dy) - y * _row_mean(dy * y)) * scale
+
+    return forward(x)
+
+
+@ops.custom_gradient
+def gelu(x: Tensor) -> Tensor:
+    """The exact GELU: x times the normal distribution function of x."""
+    scaled = x * math.sqrt(0.5)
+    below = ops.erf(scaled) * 0.5 + 0.5
+
+    def gradient(dy: Tensor) -> Tensor:
+        return dy * (below + scaled * ops.exp(-math.log(math.pi) / 2 - ops.square(scaled)))
+
+    return x * below, gradient
+
+
+def _row_mean(x: Tensor) -> Tensor:
+    return ops.mean(x, axis=-1, keepdims=True)

@@ -1,0 +1,154 @@
+"""The Transformer's encoder block, and the layers that add positions to its input."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from keras_textclf.backend import Tensor
+from keras_textclf.errors import InputError
+from keras_textclf.layers import fused
+
+
+@keras.saving.register_keras_serializable(package="keras_textclf")
+class EncoderBlock(layers.Layer):
+    """Masked multi-head self-attention, then a feed-forward layer `hidden_dim` wide.
+
+    Called as `block(x, keep)` on vectors [B, T, D] and a boolean [B, T] that is false on
+    padding. Outputs at padded positions are finite and mean nothing. `activation` is the name
+    of a Keras activation ("gelu" is the exact one) or "gelu_tanh".
+    """
+
+    def __init__(
+        self,
+        heads: int,
+        hidden_dim: int,
+        dropout: float = 0.1,
+        attention_dropout: float = 0.0,
+        activation: str = "gelu",
+        epsilon: float = 1e-5,
+        norm_first: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.heads = heads
+        self.hidden_dim = hidden_dim
+        self.dropout = dropout
+        self.attention_dropout = attention_dropout
+        self.activation = activation
+        self.epsilon = epsilon
+        self.norm_first = norm_first
+
+    def build(self, x_shape: tuple) -> None:
+        dim = x_shape[-1]
+        if dim % self.heads:
+            raise InputError(f"heads={self.heads} must divide the width of the vectors, {dim}")
+        self.qkv = self._dense(dim, 3 * dim, "qkv")
+        self.merge = self._dense(dim, dim, "merge")
+        self.attention_norm = self._norm(dim, "attention_norm")
+        self.expand = self._dense(dim, self.hidden_dim, "expand")
+        self.contract = self._dense(self.hidden_dim, dim, "contract")
+        self.feed_forward_norm = self._norm(dim, "feed_forward_norm")
+        self.drop_output = fused.Dropout(self.dropout, dtype=self.dtype_policy)
+        self.drop_attention = fused.Dropout(self.attention_dropout, dtype=self.dtype_policy)
+
+    def call(self, x: Tensor, keep: Tensor, training: bool | None = None) -> Tensor:
+        # As one row per token, every dense product and its gradients are plain matrix products.
+        rows = ops.reshape(x, (-1, x.shape[-1]))
+        for norm, sublayer in (
+            (self.attention_norm, lambda rows: self._attend(rows, keep, training)),
+            (self.feed_forward_norm, lambda rows: self._feed_forward(rows, training)),
+        ):
+            update = sublayer(norm(rows, training=training) if self.norm_first else rows)
+            rows = rows + self.drop_output(update, training=training)
+            if not self.norm_first:
+                rows = norm(rows, training=training)
+        return ops.reshape(rows, ops.shape(x))
+
+    def _attend(self, rows: Tensor, keep: Tensor, training: bool | None) -> Tensor:
+        batch, length = ops.shape(keep)
+        dim = rows.shape[-1]
+        size = dim // self.heads
+        qkv = ops.reshape(self.qkv(rows), (batch, length, 3 * self.heads, size))
+        query, key, value = ops.split(ops.transpose(qkv, (0, 2, 1, 3)), 3, axis=1)
+        scores = ops.matmul(query * size**-0.5, ops.transpose(key, (0, 1, 3, 2)))
+        # Low enough for a weight of exactly zero, and still finite in float16.
+        penalty = (ops.cast(keep, scores.dtype) - 1) * 3e4
+        weights = ops.softmax(scores + ops.reshape(penalty, (batch, 1, 1, length)))
+        mixed = ops.matmul(self.drop_attention(weights, training=training), value)
+        return self.merge(ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, dim)))
+
+    def _feed_forward(self, rows: Tensor, training: bool | None) -> Tensor:
+        hidden = self.expand(rows)
+        if self.activation == "gelu" and fused.worthwhile(training):
+            return self.contract(fused.gelu(hidden))
+        if self.activation == "gelu_tanh":
+            return self.contract(ops.gelu(hidden, approximate=True))
+        return self.contract(keras.activations.get(self.activation)(hidden))
+
+    def _dense(self, inputs: int, outputs: int, name: str) -> layers.Dense:
+        dense = layers.Dense(outputs, name=name, **inherited(self))
+        dense.build((None, inputs))
+        return dense
+
+    def _norm(self, dim: int, name: str) -> fused.LayerNorm:
+        norm = fused.LayerNorm(epsilon=self.epsilon, name=name, **inherited(self))
+        norm.build((None, dim))
+        return norm
+
+    def compute_output_shape(self, x_shape: tuple) -> tuple:
+        return x_shape
+
+    def get_config(self) -> dict[str, Any]:
+        names = "heads hidden_dim dropout attention_dropout activation epsilon norm_first"
+        return super().get_config() | {name: getattr(self, name) for name in names.split()}
+
+
+@keras.saving.register_keras_serializable(package="keras_textclf")
+class SinusoidalPositions(layers.Layer):
+    """Add the fixed encoding of Vaswani et al. (2017): sines in even columns, cosines in odd."""
+
+    def build(self, x_shape: tuple) -> None:
+        columns = np.arange(x_shape[-1])
+        self.rates = (10_000.0 ** (-(columns // 2 * 2) / len(columns))).astype("float32")
+        self.phases = (columns % 2 * np.pi / 2).astype("float32")
+
+    def call(self, x: Tensor) -> Tensor:
+        positions = ops.cast(ops.arange(ops.shape(x)[1], dtype="int32"), "float32")
+        angles = ops.add(ops.multiply(positions[:, None], self.rates), self.phases)
+        return x + ops.cast(ops.sin(angles), x.dtype)
+
+    def compute_output_shape(self, x_shape: tuple) -> tuple:
+        return x_shape
+
+
+@keras.saving.register_keras_serializable(package="keras_textclf")
+class LearnedPositions(layers.Layer):
+    """Add a learned vector per position. Positions past `max_length` share the last one."""
+
+    def __init__(self, max_length: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.max_length = max_length
+
+    def build(self, x_shape: tuple) -> None:
+        self.table = self.add_weight(
+            (self.max_length, x_shape[-1]),
+            keras.initializers.TruncatedNormal(stddev=0.02),
+            name="table",
+        )
+
+    def call(self, x: Tensor) -> Tensor:
+        positions = ops.minimum(ops.arange(ops.shape(x)[1], dtype="int32"), self.max_length - 1)
+        return x + ops.take(self.table, positions, axis=0)
+
+    def compute_output_shape(self, x_shape: tuple) -> tuple:
+        return x_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "max_length": self.max_length}
+
+
+def inherited(layer: layers.Layer) -> dict[str, Any]:
+    """Arguments for a sublayer. Keras does not hand them down, so a frozen layer would thaw."""
+    return {"dtype": layer.dtype_policy, "trainable": layer.trainable}
