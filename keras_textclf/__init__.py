@@ -12,7 +12,7 @@ _HOMES = {
     "read_dataset": "data.dataset",
     "InputError": "errors",
     "TextClassifier": "classifier",
-    "load_model": "classifier",
+    "load_model": "saving",
     "load_export": "export.runtimes",
     "retrain": "selection.retraining",
     "auto_train": "selection.auto",

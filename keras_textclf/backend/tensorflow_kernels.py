@@ -96,7 +96,7 @@ class TensorFlowKernels(Kernels):
 
     def feed(self, batches: Iterator[Any]) -> Any:
         def spec(path: tuple[Any, ...], array: np.ndarray) -> tf.TensorSpec:
-            varying = 2 if path[0] == 0 and array.ndim > 1 + (array.dtype.kind == "f") else 1
+            varying = min(array.ndim, 2) if path[0] == 0 else 1  # Inputs vary in length too.
             return tf.TensorSpec([None] * varying + list(array.shape[varying:]), array.dtype)
 
         first = next(batches)

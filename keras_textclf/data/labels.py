@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from keras_textclf.data.readers.limits import MAX_LABELS
 from keras_textclf.errors import InputError
 
 Label = str | int | bool
-MAX_LABELS = 100_000
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 

@@ -33,6 +33,9 @@ class ArrayOps:
         """As integers that can count and index."""
         return values.astype(np.intp, copy=False)
 
+    def int32(self, values: Array) -> Array:
+        return values.astype(np.int32, copy=False)
+
     def long(self, values: Array) -> Array:
         return values.astype(np.int64, copy=False)
 

@@ -1,0 +1,96 @@
+"""Texts that have been featurized once, ready to be batched."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keras_textclf.data.batches import round_up, sorted_batches
+from keras_textclf.data.examples import chunk_slices
+from keras_textclf.data.store import RowStore
+from keras_textclf.text.arrays import NUMPY
+from keras_textclf.text.featurizer import Featurizer
+from keras_textclf.text.hashing import WEIGHTS, hash_runs
+from keras_textclf.text.scanning import Rows
+
+Arrays = dict[str, np.ndarray]
+_FEATURES_IN_MEMORY = 1 << 30
+
+
+class Corpus:
+    def __init__(self, featurizers: Mapping[str, Featurizer], memory_limit: float = np.inf) -> None:
+        self.featurizers = featurizers
+        self.stores = {name: RowStore(memory_limit) for name in featurizers}
+
+    def add(self, texts: Sequence[Any], keys: list[np.ndarray] | None = None) -> None:
+        """Featurize `texts`. `keys` collects a hash of each, which duplicates share."""
+        for chunk in chunk_slices(texts):
+            for name, featurizer in self.featurizers.items():
+                self.stores[name].append(rows := featurizer.rows(texts[chunk]))
+            if keys is not None:
+                ids = rows.values.reshape(len(rows.values), -1)
+                keys.append(hash_runs(ids @ WEIGHTS[::-1][: ids.shape[1]], rows.lengths + 1))
+
+    def close(self, order: np.ndarray | None = None) -> "Corpus":
+        for store in self.stores.values():
+            store.close(order)
+        name, featurizer = next(iter(self.featurizers.items()))
+        self.lengths = np.minimum(self.stores[name].lengths, featurizer.max_length)
+        return self
+
+    @classmethod
+    def of(cls, featurizers: Mapping[str, Featurizer], texts: Sequence[Any]) -> "Corpus":
+        corpus = cls(featurizers)
+        corpus.add(texts)
+        return corpus.close()
+
+    def share_cut(self) -> float:
+        cut = [f.is_cut(self.stores[name].lengths) for name, f in self.featurizers.items()]
+        return float(np.any(cut, axis=0).mean())
+
+    def arrays(self, rows: np.ndarray, static: bool = False) -> Arrays:
+        """The graph's inputs for these rows; if `static`, in one of a few lengths."""
+        arrays = {}
+        for name, featurizer in self.featurizers.items():
+            array = featurizer.pad(NUMPY, self.stores[name].take(rows))
+            if static:
+                extra = min(round_up(array.shape[1], 16), featurizer.max_length) - array.shape[1]
+                array = np.pad(array, [(0, 0), (0, extra)] + [(0, 0)] * (array.ndim - 2))
+            arrays[name] = array
+        return arrays
+
+    def run(self, runner: "Runner", rows: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        """Positions in `rows` and the runner's output for them, a batch of like lengths at a time."""
+        for batch in sorted_batches(self.lengths[rows], runner.tokens, runner.static, runner.rows):
+            size = round_up(len(batch), 1, halves=False) if runner.static else len(batch)
+            arrays = self.arrays(np.resize(rows[batch], size), runner.static)
+            yield batch, runner.function(arrays)[: len(batch)]
+
+    def map(self, runner: "Runner", rows: np.ndarray | None = None) -> np.ndarray:
+        """The runner's output for each of `rows`, in order."""
+        rows = np.arange(len(self.lengths)) if rows is None else rows
+        batches, outputs = zip(*self.run(runner, rows), strict=True)
+        result = np.concatenate(outputs)
+        result[np.concatenate(batches)] = result.copy()
+        return result
+
+    def features(self, runner: "Runner", name: str) -> "Corpus":
+        """A corpus of the runner's outputs, which are [rows, time, ...] with zeros for padding."""
+        corpus = Corpus({name: Featurizer(max(int(self.lengths.max()), 1))}, _FEATURES_IN_MEMORY)
+        order = []
+        for batch, output in self.run(runner, np.arange(len(self.lengths))):
+            lengths = output.reshape(*output.shape[:2], -1).any(axis=2).sum(axis=1)
+            output = np.concatenate([output, np.zeros_like(output[:, :1])], axis=1)
+            values = output[np.arange(output.shape[1]) <= lengths[:, None]]
+            corpus.stores[name].append(Rows(values, None, lengths))
+            order.append(batch)
+        return corpus.close(np.concatenate(order))
+
+
+class Runner(NamedTuple):
+    """A function of the graph's inputs, and how it likes them batched."""
+
+    function: Callable[[Arrays], np.ndarray]
+    tokens: int
+    static: bool
+    rows: int | None = None

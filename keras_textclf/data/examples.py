@@ -1,0 +1,127 @@
+"""Checking the texts and labels that users pass, and reading them a chunk at a time."""
+
+import itertools
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_textclf.errors import InputError
+
+#: Characters in a chunk: few enough for the tokenizer's arrays to stay in the processor's cache.
+CHUNK_SIZE = 200_000
+_STREAM_ROWS = 20_000
+
+
+def as_list(values: Any, argument: str) -> Any:
+    """A list or array of the rows of `values`, by position."""
+    if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
+        raise InputError(
+            f"{argument} must be a list, array or Series, not {type(values).__name__}."
+        )
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        return array if array.dtype.kind in "biuf" else array.tolist()
+    return values if isinstance(values, list) else list(values)
+
+
+def _text(value: Any, where: str, ids: bool) -> Any:
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            raise InputError(f"{where} holds bytes that are not UTF-8.") from None
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | np.ndarray):
+        if ids or not any(isinstance(token, numbers.Number) for token in value):
+            return value if ids else " ".join(_text(token, where, ids) for token in value)
+        raise InputError(f"{where} holds numbers. To feed ids, build the model with vocab_size=.")
+    raise InputError(f"{where} is {value!r}; a text is a string or a list of tokens.")
+
+
+def as_texts(texts: Any, argument: str = "texts", ids: bool = False, first_row: int = 0) -> Any:
+    """A list of strings, or of lists of ids. A bare string is one text."""
+    texts = [texts] if isinstance(texts, str | bytes) else as_list(texts, argument)
+    if set(map(type, texts)) <= {str}:
+        return list(texts)
+    return [_text(text, f"{argument}[{row}]", ids) for row, text in enumerate(texts, first_row)]
+
+
+def chunk_slices(texts: Sequence[Any], size: int = CHUNK_SIZE) -> list[slice]:
+    """Runs of rows that hold about `size` characters each."""
+    totals = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1) // size
+    bounds = [0, *(np.flatnonzero(np.diff(totals)) + 1).tolist(), len(texts)]
+    return [slice(start, end) for start, end in itertools.pairwise(bounds) if end > start]
+
+
+class Examples:
+    """Labelled texts: two sequences, or one source of (text, label) that can be read again."""
+
+    def __init__(self, texts: Any, labels: Any = None, ids: bool = False) -> None:
+        self.ids = ids
+        self.source = texts if labels is None else None
+        if labels is not None:
+            self._texts = as_texts(as_list(texts, "texts"), ids=ids)
+            self._labels = as_list(labels, "labels")
+            if len(self._texts) != len(self._labels):
+                raise InputError(
+                    f"texts has {len(self._texts)} rows and labels has {len(self._labels)}."
+                )
+        elif isinstance(texts, str) or not isinstance(texts, Iterable):
+            raise InputError("Give texts and labels, or one data set of (text, label) pairs.")
+        elif isinstance(texts, Iterator):
+            raise InputError("texts can be read only once; give a list or a re-iterable data set.")
+
+    def blocks(self) -> Iterator[tuple[list[Any], Any]]:
+        """The texts and labels, as many rows at a time as may be held in memory."""
+        empty = True
+        for texts, labels in self._read():
+            if len(texts):
+                empty = False
+                yield texts, labels
+        if empty:
+            raise InputError("texts is empty.")
+
+    def text_chunks(self) -> Iterator[list[Any]]:
+        return (texts[rows] for texts, _ in self.blocks() for rows in chunk_slices(texts))
+
+    def in_memory(self) -> tuple[list[Any], list[Any]]:
+        texts, labels = zip(*self.blocks(), strict=True)
+        return list(itertools.chain(*texts)), list(itertools.chain(*labels))
+
+    def _read(self) -> Iterator[tuple[list[Any], Any]]:
+        if self.source is None:
+            yield self._texts, self._labels
+            return
+        pairs, row = self._pairs(), 0
+        while True:
+            texts, labels, size = [], [], 0
+            for pair in itertools.islice(pairs, _STREAM_ROWS):
+                if not isinstance(pair, tuple | list) or len(pair) != 2:
+                    raise InputError(f"labels is missing, and texts[{row}] is no (text, label).")
+                texts.append(pair[0])
+                labels.append(pair[1])
+                size += len(pair[0]) if isinstance(pair[0], str) else 0
+                if size > 20 * CHUNK_SIZE:
+                    break
+            if not texts:
+                return
+            yield as_texts(texts, ids=self.ids, first_row=row), labels
+            row += len(texts)
+
+    def _pairs(self) -> Iterator[Any]:
+        source: Any = self.source
+        if not hasattr(source, "as_numpy_iterator"):
+            return iter(source)
+        spec = source.element_spec  # A tf.data.Dataset, batched or not.
+        if isinstance(spec, tuple) and (spec[0].shape.rank or 0) > self.ids:
+            source = source.unbatch() if spec[1].shape.rank else source
+        return (_decoded(row) for row in source.as_numpy_iterator())
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
+        return [_decoded(part) for part in value]
+    return _text(value, "A row of the data set", False) if isinstance(value, bytes) else value

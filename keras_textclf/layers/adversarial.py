@@ -1,0 +1,64 @@
+"""The two layers that adversarial training (Miyato et al. 2017) adds to a graph."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_textclf.backend import Tensor, kernels
+from keras_textclf.layers.lookup import Shape, Table, Weightless, as_rows, given_to, register
+
+#: The statistics come from at most this many rows, the commonest, to keep a step's cost flat.
+_COUNTED_ROWS = 30_000
+
+
+@register
+class NormalizedTable(Table):
+    """Rows with zero mean and unit variance under the words' frequencies, so that training cannot
+    outgrow a perturbation. Like batch normalisation, it renews its statistics while it trains."""
+
+    def build(self, ids_shape: Shape) -> None:
+        super().build(ids_shape)
+        fixed: dict[str, Any] = {"trainable": False, "autocast": False, "initializer": "ones"}
+        self.frequency = self.add_weight(name="frequency", shape=(self.size, 1), **fixed)
+        self.mean = self.add_weight(name="mean", shape=(self.dim,), **fixed)
+        self.inverse_deviation = self.add_weight(name="inverse", shape=(self.dim,), **fixed)
+
+    def set_counts(self, counts: np.ndarray) -> None:
+        self.frequency.assign(counts[:, None])
+        self.measure()
+
+    def measure(self) -> None:
+        table = ops.stop_gradient(self.table.value)[:_COUNTED_ROWS]
+        share = ops.transpose(self.frequency[:_COUNTED_ROWS])
+        share = share / ops.sum(share)
+        mean = ops.matmul(share, table)[0]
+        variance = ops.matmul(share, ops.square(table))[0] - ops.square(mean)
+        self.mean.assign(mean)
+        self.inverse_deviation.assign(ops.rsqrt(ops.maximum(variance, 0) + 1e-6))
+
+    def call(self, ids: Tensor) -> Tensor:
+        rows = (ops.cast(super().call(ids), "float32") - self.mean) * self.inverse_deviation
+        return ops.cast(rows, self.compute_dtype)
+
+
+@register
+class Perturbation(Weightless):
+    """Passes (rows, index) on, unless the training step gives it a shift for each position."""
+
+    def __init__(self, epsilon: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.epsilon = epsilon
+        self.seeds = keras.random.SeedGenerator()
+
+    def call(self, rows: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+        if (shift := given_to(self)) is None:
+            return rows, index
+        return as_rows(kernels.gather(rows, index) + ops.cast(shift, rows.dtype))
+
+    def compute_output_spec(self, rows: Any, index: Any) -> tuple[keras.KerasTensor, ...]:
+        return tuple(keras.KerasTensor(x.shape, x.dtype) for x in (rows, index))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "epsilon": self.epsilon}

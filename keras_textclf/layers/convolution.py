@@ -1,0 +1,86 @@
+"""Convolutions over (rows, index) that multiply each distinct word by the kernel only once."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_textclf.backend import Tensor, kernels
+from keras_textclf.backend.base import builtin_only
+from keras_textclf.layers.lookup import Shape, register
+
+
+@register
+class TokenConv(keras.Layer):
+    """`Conv1D(padding="same", activation="relu")` on `rows[index]`, reading padding as zeros."""
+
+    def __init__(self, filters: int, kernel_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.filters, self.kernel_size = filters, kernel_size
+
+    def build(self, rows_shape: Shape) -> None:
+        shape = (self.kernel_size, rows_shape[-1], self.filters)
+        self.kernel = self.add_weight(name="kernel", shape=shape, initializer="glorot_uniform")
+        self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
+
+    def call(self, rows: Tensor, index: Tensor, keep: Tensor) -> Tensor:
+        if kernels.on_gpu() or builtin_only.get():
+            return ops.relu(self._plain(rows, index, keep) + self.bias)
+        return ops.relu(self._sum(self._taps(rows), self._windows(index, keep)) + self.bias)
+
+    def _plain(self, rows: Tensor, index: Tensor, keep: Tensor) -> Tensor:
+        x = kernels.gather(rows, index) * ops.cast(keep, rows.dtype)[..., None]
+        return ops.conv(x, ops.convert_to_tensor(self.kernel), padding="same")
+
+    def _taps(self, rows: Tensor) -> Tensor:
+        """Row `kernel_size * (i + 1) + k` is `rows[i] @ kernel[k]`. Zeros come first."""
+        kernel = ops.reshape(ops.transpose(self.kernel, (1, 0, 2)), (rows.shape[-1], -1))
+        return ops.reshape(ops.matmul(ops.pad(rows, [(1, 0), (0, 0)]), kernel), (-1, self.filters))
+
+    def _windows(self, index: Tensor, keep: Tensor) -> Tensor:
+        """[batch, time, kernel_size]: the taps that add up to each position's output."""
+        size = self.kernel_size
+        first = (index + 1) * ops.cast(keep, "int32") * size
+        padded = ops.pad(first, [(0, 0), ((size - 1) // 2, size // 2)])
+        shifted = [padded[:, k : k + 1 - size or None] for k in range(size)]
+        return ops.stack(shifted, axis=2) + ops.arange(size, dtype="int32")
+
+    def _sum(self, taps: Tensor, windows: Tensor) -> Tensor:
+        sums = kernels.gather_sum(taps, ops.reshape(windows, (-1, self.kernel_size)))
+        return ops.reshape(sums, (*ops.shape(windows)[:2], self.filters))
+
+    def compute_output_shape(
+        self, rows_shape: Shape, index_shape: Shape, keep_shape: Shape
+    ) -> Shape:
+        return (*index_shape, self.filters)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "filters": self.filters, "kernel_size": self.kernel_size}
+
+
+@register
+class ConvMaxPool(TokenConv):
+    """`TokenConv`, then the maximum over the text. Only the winning windows are differentiated."""
+
+    def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
+        if kernels.on_gpu() or builtin_only.get():
+            x = self._plain(rows, index, keep)
+            return ops.relu(ops.max(ops.where(keep[..., None], x, x[:, :1]), axis=1) + self.bias)
+        taps, windows = self._taps(rows), self._windows(index, keep)
+        # Padding repeats the first window, which leaves the maximum as it is.
+        windows = ops.where(keep[..., None], windows, windows[:, :1])
+        if not training:
+            return ops.relu(ops.max(self._sum(taps, windows), axis=1) + self.bias)
+        winners = kernels.argmax_over_time(self._sum(ops.stop_gradient(taps), windows))
+        batch, time = ops.shape(index)
+        winners = winners + ops.arange(batch, dtype="int32")[:, None] * time
+        chosen = kernels.gather(ops.reshape(windows, (-1, self.kernel_size)), winners)
+        cells = chosen * self.filters + ops.arange(self.filters, dtype="int32")[:, None]
+        return ops.relu(
+            ops.sum(kernels.gather(ops.reshape(taps, (-1,)), cells), axis=2) + self.bias
+        )
+
+    def compute_output_shape(
+        self, rows_shape: Shape, index_shape: Shape, keep_shape: Shape
+    ) -> Shape:
+        return (index_shape[0], self.filters)

@@ -1,0 +1,64 @@
+"""BERT (Devlin et al. 2018), averaged over the text."""
+
+from typing import Any, Unpack
+
+import keras
+
+from keras_textclf.classifier import TextClassifier
+from keras_textclf.files import PathLike
+from keras_textclf.layers.lookup import Expand, Frozen, Table
+from keras_textclf.layers.pooling import MeanOverTime
+from keras_textclf.models._options import Options, builder
+from keras_textclf.models._task import Task
+from keras_textclf.pretrained.bert import load_bert
+from keras_textclf.pretrained.presets import choose_preset, fit_wordpiece
+from keras_textclf.training.recipe import Recipe
+
+FINE_TUNING = Recipe(
+    batch_size=32,
+    learning_rate=1e-4,
+    table_rate=1e-3,
+    table_damping=1e-8,
+    weight_decay=0.01,
+    word_dropout=0.0,
+    warmup=0.3,
+    epochs=3,
+    decay=True,
+    predict_tokens=2048,
+)
+FROZEN = Recipe(learning_rate=1e-2, patience=3, refit=True, predict_tokens=2048)
+#: The new linear layer learns this many times as fast as the pretrained ones.
+HEAD_GAIN = 40.0
+
+
+@builder
+def build_bert(
+    texts: Any = None,
+    labels: Any = None,
+    *,
+    preset: str | PathLike | None = None,
+    trainable: bool = True,
+    dropout: float = 0.1,
+    **options: Unpack[Options],
+) -> TextClassifier:
+    """`preset` is a keras-hub name, an `hf://` name or a folder; by default the texts decide.
+
+    With `trainable=False` the encoder reads each training text once, and only the head trains.
+    """
+    task = Task("bert", texts, labels, options)
+    preset = preset or choose_preset(task.chunks)
+    checkpoint = load_bert(preset)
+    pieces = fit_wordpiece(checkpoint, str(preset), task.chunks, task.max_length)
+    table = Table(*checkpoint.word_table.shape, trainable=trainable, name="embedding")
+    ((rows, index, keep),) = task.lookup("pieces", pieces, (table, checkpoint.word_table))
+    encoder = checkpoint.encoder(dropout if trainable else 0.0, name="encoder_blocks")
+    encoder.trainable = trainable
+    vector = MeanOverTime()(encoder(Expand()(rows, index), keep), keep)
+    width = vector.shape[-1]
+    if not trainable:
+        features = Frozen()(keras.layers.Reshape((1, width))(vector))
+        return task.classifier(keras.layers.Reshape((width,))(features), FROZEN, "zeros")
+    # Wide encoders need the paper's smaller rate.
+    recipe = FINE_TUNING if width <= 512 else FINE_TUNING.at_rate(3e-5)
+    start = keras.initializers.RandomNormal(stddev=0.02 / HEAD_GAIN)
+    return task.classifier(keras.layers.Rescaling(HEAD_GAIN)(vector), recipe, start)

@@ -1,0 +1,125 @@
+"""What every featurizer shares: padding, and a plain form to save."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from keras_textclf.errors import InputError
+from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
+from keras_textclf.text.hashing import KeyIndex
+from keras_textclf.text.scanning import Rows
+from keras_textclf.text.vocabulary import UNKNOWN
+
+#: Gives the training texts, a few thousand at a time, as often as it is called.
+TextChunks = Callable[[], Iterable[Sequence[str]]]
+
+
+@dataclass(eq=False)
+class Featurizer:
+    """Turns texts into one padded int32 array. Fields are integers or arrays, and are saved."""
+
+    kinds: ClassVar[dict[str, type["Featurizer"]]] = {}
+    max_length: int
+
+    def __init_subclass__(cls) -> None:
+        cls.kinds[cls.__name__] = cls
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        """Of one text's array."""
+        return (None,)
+
+    def encode(self, xp: ArrayOps, codes: Array) -> Rows:
+        """The whole of each text in `codes`, in NumPy or in an export."""
+        raise NotImplementedError
+
+    def pad(self, xp: ArrayOps, rows: Rows) -> Array:
+        return rows.pad(xp, self.max_length)
+
+    def is_cut(self, lengths: np.ndarray) -> np.ndarray:
+        return lengths > self.max_length
+
+    def rows(self, texts: Sequence[Any]) -> Rows:
+        values, starts, lengths = self.encode(NUMPY, code_points(texts))
+        return Rows(values.astype(np.int32, copy=False), starts, lengths)
+
+    def hide_words(self, ids: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
+        """A training batch with some of its words made unknown."""
+        return ids
+
+    def state(self) -> dict[str, np.ndarray]:
+        fields = {f.name: np.asarray(getattr(self, f.name)) for f in dataclasses.fields(self)}
+        return {"kind": np.asarray(type(self).__name__), **fields}
+
+    @classmethod
+    def from_state(cls, state: dict[str, np.ndarray]) -> "Featurizer":
+        fields: dict[str, Any] = {k: v if v.ndim else v.item() for k, v in state.items()}
+        return cls.kinds[fields.pop("kind")](**fields)
+
+    def fingerprint(self) -> bytes:
+        """Equal for two featurizers whose ids mean the same."""
+        return type(self).__name__.encode()
+
+
+@dataclass(eq=False)
+class KeyedFeaturizer(Featurizer):
+    """A featurizer whose ids are positions in `keys`, with how often training texts had each."""
+
+    table: np.ndarray
+    keys: np.ndarray
+    counts: np.ndarray
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+    @property
+    def size(self) -> int:
+        return len(self.keys)
+
+    def fingerprint(self) -> bytes:
+        return hashlib.sha256(self.keys.tobytes()).digest()
+
+    def hide_words(self, ids: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
+        # Rare words are hidden more often: they are most like the words that will be unknown.
+        chance = rate + 0.1 / np.maximum(self.counts[ids], 1)
+        return np.where((random.random(ids.shape, np.float32) < chance) & (ids > 0), UNKNOWN, ids)
+
+    def select(self, ids: np.ndarray) -> Self:
+        """With only these ids, renumbered in the order given."""
+        return dataclasses.replace(self, keys=self.keys[ids], counts=self.counts[ids])
+
+    def relearn(self, chunks: TextChunks) -> Self:
+        """A featurizer of the same settings with the vocabulary of other texts."""
+        return self
+
+    def extend(self, other: Self) -> Self:
+        """With `other`'s new keys after this one's, which keep their ids."""
+        new = other.select(np.flatnonzero(~np.isin(other.keys, self.keys)))
+        keys, counts = np.append(self.keys, new.keys), np.append(self.counts, new.counts)
+        return dataclasses.replace(self, keys=keys, counts=counts)
+
+
+@dataclass(eq=False)
+class IdFeaturizer(Featurizer):
+    """For people who bring their own integer ids. Id 0 is padding, wherever it stands."""
+
+    size: int
+
+    def encode(self, xp: ArrayOps, codes: Array) -> Rows:
+        raise InputError("This model was built with vocab_size=, so it takes ids and not text.")
+
+    def rows(self, texts: Sequence[Any]) -> Rows:
+        rows = [np.asarray(ids) for ids in texts]
+        for ids in rows:
+            if ids.size and (ids.ndim != 1 or ids.dtype.kind not in "iu"):
+                raise InputError("This model was built with vocab_size=; give it lists of ids.")
+            if ids.size and not 0 <= ids.min() <= ids.max() < self.size:
+                raise InputError(f"texts holds an id outside 0 to vocab_size - 1, {self.size - 1}.")
+        values = np.concatenate([np.append(ids[ids != 0], 0) for ids in rows]).astype(np.int32)
+        return Rows.split(NUMPY, values, values == 0)

@@ -1,0 +1,213 @@
+"""What `fit` does around Keras's own loop: split, stop, keep the best, calibrate, refit."""
+
+import dataclasses
+import hashlib
+import itertools
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_textclf.backend import kernels
+from keras_textclf.data.examples import Examples
+from keras_textclf.data.splits import hold_out
+from keras_textclf.errors import InputError
+from keras_textclf.evaluation.checks import check_count
+from keras_textclf.files import PathLike
+from keras_textclf.layers.lookup import Frozen
+from keras_textclf.training.dataset import Batcher, Labeled
+from keras_textclf.training.optimizer import RowSparseAdam
+from keras_textclf.training.scoring import Scored
+from keras_textclf.training.step import FROZEN, layers_of, track
+from keras_textclf.training.supervisor import DEFAULT_MONITOR, Backup, Supervisor
+
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 5000
+#: Below this many rows, the held-out ones are too valuable to leave out of the final model.
+_SMALL = 2000
+#: Small data sets get smaller batches, more epochs and more patience, to reach these step counts.
+_STEPS_PER_EPOCH, _STEPS_OF_PATIENCE, _STEPS_OF_DECAY = 24, 48, 120
+
+
+@dataclass
+class Fit:
+    """One call of `fit`. The fields are its arguments."""
+
+    model: Any
+    batch_size: int | None
+    epochs: int | None
+    verbose: Any
+    callbacks: list[keras.callbacks.Callback]
+    validation_split: float | None
+    validation_data: Any
+    shuffle: bool
+    class_weight: Any
+    sample_weight: Any
+    initial_epoch: int
+    steps_per_epoch: int | None
+    validation_freq: int
+    monitor: str | None
+    refit: bool | None
+    backup: PathLike | None
+
+    def run(self, examples: Examples) -> keras.callbacks.History:
+        model = self.model
+        for name in "batch_size", "epochs", "steps_per_epoch", "validation_freq":
+            if getattr(self, name) is not None:
+                check_count(getattr(self, name), name)
+        data = Labeled.read(model, examples, self.sample_weight)
+        share_cut = data.corpus.share_cut()
+        train, validation = self._split(self._precomputed(data))
+        train = train.weighted(self.class_weight)
+        size = min(model.recipe.batch_size, max(len(train.rows) // _STEPS_PER_EPOCH, 8))
+        batcher = Batcher(model, train, min(self.batch_size or size, len(train.rows)), self.shuffle)
+        steps = self.steps_per_epoch or batcher.steps
+        epochs, patience = self._duration(steps, validation is not None)
+        monitor = self.monitor or DEFAULT_MONITOR
+        self._say(
+            f"Training on {len(train.rows):,} rows, validating on "
+            f"{len(validation.rows) if validation else 0:,}; {share_cut:.1%} of the texts are cut "
+            f"at max_length={model.max_length}."
+            + (f" Keeping the epoch with the best {monitor}." if patience else "")
+        )
+        if (coverage := model.parts.embedding_coverage) is not None:
+            self._say(f"Pretrained vectors cover {coverage:.1%} of the tokens.")
+        supervisor = Supervisor(validation, monitor, patience, self.validation_freq)
+        self._prepare(supervisor, batcher, steps, epochs)
+        try:
+            history = self._loop(batcher, steps, supervisor.epochs, epochs, supervisor, True)
+        except KeyboardInterrupt:
+            self._settle(supervisor)
+            raise
+        self._settle(supervisor)
+        kept = supervisor.best.epoch + 1 or supervisor.epochs
+        if validation is not None and self._refits(len(data.rows)):
+            self._refit(batcher, validation.rows, kept)
+        if supervisor.backup is not None:
+            supervisor.backup.path.unlink(missing_ok=True)
+        history.params.update(share_cut=share_cut, monitor=monitor, kept_epoch=kept)
+        model.history = history
+        return history
+
+    def _say(self, message: str) -> None:
+        if self.verbose:
+            print(message, flush=True)
+
+    def _precomputed(self, data: Labeled) -> Labeled:
+        """With the output of a frozen encoder in place of the ids, if the model has one."""
+        frozen = layers_of(self.model, Frozen)
+        trainable = len(self.model.trainable_weights)
+        if not frozen or len(self.model.tail().trainable_weights) < trainable:
+            return data
+        features = data.corpus.features(self.model.runner(FROZEN), FROZEN)
+        return dataclasses.replace(data, corpus=features)
+
+    def _split(self, data: Labeled) -> tuple[Labeled, Labeled | None]:
+        if (given := self.validation_data) is not None:
+            parts = given if isinstance(given, tuple) or _is_pair_of_columns(given) else (given,)
+            texts, labels, weights = keras.utils.unpack_x_y_sample_weight(tuple(parts))
+            examples = Examples(texts, labels, self.model.takes_ids)
+            return data, self._precomputed(Labeled.read(self.model, examples, weights, False))
+        share = self.validation_split
+        if share is None:
+            share = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(data.rows))
+        if not 0 <= share < 1:
+            raise InputError(f"validation_split is {share!r}; it must be from 0 to below 1.")
+        targets = data.labels.harden(data.targets)
+        train, held = hold_out(targets, data.keys, share, self.model.parts.seed)
+        return data.only(train), data.only(held) if len(held) else None
+
+    @property
+    def _user_stops(self) -> bool:
+        return any(isinstance(c, keras.callbacks.EarlyStopping) for c in self.callbacks)
+
+    def _duration(self, steps: int, validates: bool) -> tuple[int, int | None]:
+        """The most epochs to run and, if we choose where to stop, our patience."""
+        recipe = self.model.recipe
+        patience = max(recipe.patience, math.ceil(_STEPS_OF_PATIENCE / steps))
+        if recipe.decay:
+            epochs = patience = max(recipe.epochs, math.ceil(_STEPS_OF_DECAY / steps))
+        elif validates or self._user_stops:
+            epochs = math.ceil(recipe.epochs * max(_STEPS_PER_EPOCH / steps, 1))
+        else:
+            epochs = 3 * patience
+        chooses = validates and not self._user_stops and (not self.epochs or self.monitor)
+        return self.epochs or self.initial_epoch + epochs, patience if chooses else None
+
+    def _prepare(self, supervisor: Supervisor, batcher: Batcher, steps: int, epochs: int) -> None:
+        model, data = self.model, batcher.data
+        model.head.reset()
+        model.parts.held_out = None
+        # Building the loss and metrics here saves Keras from tracing the model to do so.
+        y = keras.ops.convert_to_tensor(data.targets_for(model, data.rows[:1]))
+        output = keras.ops.full((1, len(model.label_names)), 0.5)
+        track(model, keras.ops.stop_gradient(model.compute_loss(None, y, output)), y, output, None)
+        if not model.optimizer.built:
+            model.optimizer.build(model.trainable_variables)
+        if isinstance(model.optimizer, RowSparseAdam):
+            recipe, total = model.recipe, steps * (epochs - self.initial_epoch)
+            examples = batcher.size * (len(model.label_names) if model.multi_label else 1)
+            warmup = min(recipe.warmup * max(steps, _STEPS_OF_PATIENCE), total / 4, 500)
+            model.optimizer.plan(warmup, total if recipe.decay else None, examples)
+        supervisor.set_model(model)
+        supervisor.epochs = self.initial_epoch
+        if self.backup is not None:
+            shapes = [variable.shape for variable in model.variables]
+            run = hashlib.sha256(
+                f"{shapes} {model.recipe} {steps} {model.parts.fingerprint()}".encode()
+            )
+            for array in data.keys, data.targets, data.rows:
+                run.update(np.ascontiguousarray(array))
+            supervisor.backup = Backup(Path(self.backup), run.hexdigest())
+            supervisor.backup.restore(supervisor)
+
+    def _loop(
+        self, batcher: Batcher, steps: int, first: int, last: int, ours: Supervisor, shown: bool
+    ) -> keras.callbacks.History:
+        return keras.Model.fit(
+            self.model,
+            kernels.feed(batcher.batches(itertools.count(first))),
+            initial_epoch=first,
+            epochs=last,
+            steps_per_epoch=steps,
+            shuffle=False,
+            callbacks=[ours, *self.callbacks] if shown else [ours],
+            verbose=self.verbose if shown else 0,
+        )
+
+    def _settle(self, supervisor: Supervisor) -> None:
+        """Leave the model with the weights to keep, calibrated."""
+        supervisor.keep_best()
+        if supervisor.validation is not None and supervisor.epochs:
+            (supervisor.best.scored or Scored(self.model, supervisor.validation)).calibrate()
+
+    def _refits(self, rows: int) -> bool:
+        if self.validation_data is not None:
+            return False
+        if self.refit is not None:
+            return self.refit
+        ours = self.validation_split is None and not self._user_stops
+        return ours and (self.model.recipe.refit or rows < _SMALL)
+
+    def _refit(self, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
+        """Go on with all rows, until the held-out ones have been seen as often as the others."""
+        self._say("Refitting on all rows.")
+        train, model = batcher.data, self.model
+        others = np.resize(train.rows, max(len(train.rows), 2 * epochs * len(held)))
+        rows = np.concatenate([others, np.tile(held, epochs)])
+        batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
+        temperature = model.temperature
+        model.head.temperature.assign(1.0)
+        if isinstance(model.optimizer, RowSparseAdam):
+            model.optimizer.restart(batcher.steps if model.recipe.decay else None)
+        try:
+            self._loop(batcher, batcher.steps, epochs, epochs + 1, Supervisor(), shown=False)
+        finally:
+            model.head.temperature.assign(temperature)
+
+
+def _is_pair_of_columns(given: Any) -> bool:
+    """Whether a list is [texts, labels], as Keras allows, and not a list of (text, label)."""
+    return isinstance(given, list) and len(given) in (2, 3) and not isinstance(given[0], tuple)

@@ -1,0 +1,33 @@
+"""How an architecture trains when the user says nothing."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Recipe:
+    batch_size: int = 64
+    #: Adam's rate for everything but the embedding tables.
+    learning_rate: float = 2e-3
+    #: Row-wise Adagrad's rate for the tables, and the squared gradient that each row starts with.
+    table_rate: float = 0.05
+    table_damping: float = 1e-4
+    weight_decay: float = 0.0
+    label_smoothing: float = 0.0
+    word_dropout: float = 0.1
+    #: Epochs over which the rate rises from zero.
+    warmup: float = 0.0
+    #: With `decay`, the rate falls to zero over `epochs`. Without, `epochs` is only a limit, and
+    #: the model is a moving average of the recent steps' weights.
+    epochs: int = 40
+    decay: bool = False
+    #: Epochs without improvement before training stops.
+    patience: int = 2
+    #: Whether to finish on the held-out rows too. Small data sets always do.
+    refit: bool = False
+    #: Tokens in a batch when predicting.
+    predict_tokens: int = 16_384
+
+    def at_rate(self, learning_rate: float) -> "Recipe":
+        """With this rate, and the tables' rate in proportion."""
+        table_rate = self.table_rate * learning_rate / self.learning_rate
+        return replace(self, learning_rate=learning_rate, table_rate=table_rate)
