@@ -72,6 +72,15 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         return next(iter(self.featurizers.values())).max_length
 
     @property
+    def text_columns(self) -> list[str]:
+        """The columns of the training file that made up a text, joined by `text_joiner`."""
+        return self.parts.text_columns
+
+    @property
+    def text_joiner(self) -> str:
+        return self.parts.text_joiner
+
+    @property
     def takes_ids(self) -> bool:
         return any(isinstance(f, IdFeaturizer) for f in self.featurizers.values())
 
@@ -143,6 +152,11 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         if kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = kernels.static_shapes
         super().compile(optimizer, loss, *args, **kwargs)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        # Whether to use XLA is for the backend that loads the model to say.
+        self.compile(**keras.saving.deserialize_keras_object({**config, "jit_compile": "auto"}))
+        self.optimizer.build(self.trainable_variables)
 
     def train_step(self, *arguments: Any) -> Any:
         step = adversarial_step if layers_of(self, Perturbation) else sparse_step

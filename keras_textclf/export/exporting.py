@@ -1,0 +1,92 @@
+"""One export from start to end: write it aside, check it, then move it into place."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from keras_textclf.errors import ExportError, InputError
+from keras_textclf.export.check import check_export
+from keras_textclf.export.runtimes import ExportedModel, load_export
+from keras_textclf.export.versions import check_free, is_version, publish
+from keras_textclf.files import PathLike, atomic, flush, staged
+
+FORMATS = ("tf_saved_model", "litert")
+
+
+def export_model(
+    model: Any,
+    path: PathLike,
+    format: str | None = None,
+    quantize: bool = False,
+    approve: Callable[[ExportedModel], None] = lambda exported: None,
+) -> Path:
+    """`approve` sees the reloaded export, and may raise to keep it from being published."""
+    path = Path(path)
+    format = format or FORMATS[path.suffix == ".tflite"]
+    if format not in FORMATS:
+        raise InputError(f"format is {format!r}; choose from: {', '.join(FORMATS)}.")
+    if (format == "litert") != (path.suffix == ".tflite"):
+        raise InputError(f"{path} must end in .tflite for a TFLite file, and only then.")
+    if quantize and format != "litert":
+        raise InputError("quantize is for TFLite files; export to a path that ends in .tflite.")
+    if model.takes_ids:
+        raise InputError(
+            "A model built with vocab_size= has no tokenizer, so it cannot be exported."
+        )
+    model.check_finite()
+
+    def make(draft: Path) -> None:
+        write_export(model, draft, quantize)
+        exported = load_export(draft)
+        check_export(model, exported, quantize)
+        approve(exported)
+
+    if format == "litert":
+        with atomic(path) as draft:
+            make(draft)
+        return path
+    if is_version(path):
+        check_free(path)
+    with staged(path if is_version(path) else path / "next") as draft:
+        make(draft)
+        flush(draft)
+        return publish(draft, path)
+
+
+def write_export(model: Any, path: Path, quantize: bool) -> None:
+    """Write an export, unchecked. Another backend hands the model to a TensorFlow process."""
+    if keras.backend.backend() != "tensorflow":
+        _write_elsewhere(model, path, quantize)
+    elif path.suffix == ".tflite":
+        from keras_textclf.export.tflite import write_tflite
+
+        write_tflite(model, path, quantize)
+    else:
+        from keras_textclf.export.saved_model import write_saved_model
+
+        write_saved_model(model, path)
+
+
+def _write_elsewhere(model: Any, path: Path, quantize: bool) -> None:
+    with staged(path.with_name("model.keras")) as saved:
+        model.save(saved)
+        child = subprocess.run(
+            [sys.executable, "-m", __name__, saved, path, *["--quantize"] * quantize],
+            env={**os.environ, "KERAS_BACKEND": "tensorflow"},
+            capture_output=True,
+            text=True,
+        )
+    if child.returncode:
+        reason = child.stderr.strip().rpartition("\n")[2]
+        raise ExportError(f"Exporting, which runs on TensorFlow, failed: {reason}")
+
+
+if __name__ == "__main__":
+    from keras_textclf.saving import load_model
+
+    write_export(load_model(sys.argv[1]), Path(sys.argv[2]), "--quantize" in sys.argv[3:])

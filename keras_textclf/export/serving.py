@@ -1,0 +1,50 @@
+"""The graphs that the two exports share: text to probabilities, and the label table."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from keras_textclf.backend import Tensor
+from keras_textclf.export.graph_ops import GraphOps
+
+
+def probabilities_of(model: Any, codes: Tensor, batch: int | None) -> Tensor:
+    xp, inputs = GraphOps(), {}
+    for name, featurizer in model.featurizers.items():
+        ids = featurizer.pad(xp, featurizer.encode(xp, codes))
+        if batch is not None:  # TFLite's loops need the batch size spelled out.
+            ids = tf.reshape(ids, [batch, -1, *featurizer.shape[1:]])
+        inputs[name] = tf.ensure_shape(ids, [batch, *featurizer.shape])
+    return model(inputs, training=False)
+
+
+def metadata_of(model: Any) -> bytes:
+    """What a client needs to read the probabilities, as UTF-8 JSON."""
+    parts = model.parts
+    fields = {
+        "label_names": model.label_names,
+        "thresholds": model.thresholds.tolist(),
+        "multi_label": model.multi_label,
+        "architecture": parts.architecture,
+        "max_length": model.max_length,
+        "text_columns": parts.text_columns,
+        "text_joiner": parts.text_joiner,
+    }
+    return json.dumps(fields, ensure_ascii=False).encode()
+
+
+def save_signatures(
+    folder: Path, signatures: dict[str, tuple[Callable[..., Any], list[tf.TensorSpec]]]
+) -> None:
+    """Write a SavedModel that holds these functions and the weights that they use, nothing else."""
+    traced = {
+        name: tf.function(function, autograph=False).get_concrete_function(*specs)
+        for name, (function, specs) in signatures.items()
+    }
+    module = tf.Module()
+    module.weights = list({id(v): v for f in traced.values() for v in f.variables}.values())
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(folder), signatures=traced, options=options)
