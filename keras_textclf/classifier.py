@@ -170,7 +170,7 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         epochs: int | None = None,
         verbose: Any = "auto",
         callbacks: Sequence[keras.callbacks.Callback] | None = None,
-        validation_split: float | None = None,
+        validation_split: float | np.ndarray | None = None,
         validation_data: Any = None,
         shuffle: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -187,6 +187,7 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
 
         Some rows are held out, and training keeps the epoch with the best `monitor`
         ("val_calibrated_loss"). With `epochs` alone it runs that many and keeps the last.
+        `validation_split` is a share, or an array of the positions to hold out.
         `refit` says whether to finish on the held-out rows too. `backup` names a file that is
         written after each epoch, from which the same call goes on after a crash.
         """
@@ -202,6 +203,13 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
             *(validation_split, validation_data, shuffle, class_weight, sample_weight),
             *(initial_epoch, steps_per_epoch, validation_freq, monitor, refit, backup),
         ).run(examples)
+
+    def refit(self) -> None:
+        """Finish the last `fit` on the rows that it held out too. The calibration is kept."""
+        finish, self.parts.refit = self.parts.refit, None
+        if finish is None:
+            raise InputError("refit needs a fit whose held-out rows have not been trained on yet.")
+        finish()
 
     def _examples(self, x: Any, y: Any) -> Examples:
         return Examples(x, y, self.takes_ids)

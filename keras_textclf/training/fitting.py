@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ class Fit:
     epochs: int | None
     verbose: Any
     callbacks: list[keras.callbacks.Callback]
-    validation_split: float | None
+    validation_split: float | np.ndarray | None
     validation_data: Any
     shuffle: bool
     class_weight: Any
@@ -77,18 +78,28 @@ class Fit:
         supervisor = Supervisor(validation, monitor, patience, self.validation_freq)
         self._prepare(supervisor, batcher, steps, epochs)
         try:
-            history = self._loop(batcher, steps, supervisor.epochs, epochs, supervisor, True)
+            history = _loop(
+                model,
+                batcher,
+                supervisor.epochs,
+                epochs=epochs,
+                steps_per_epoch=steps,
+                callbacks=[supervisor, *self.callbacks],
+                verbose=self.verbose,
+            )
         except KeyboardInterrupt:
             self._settle(supervisor)
             raise
         self._settle(supervisor)
         kept = supervisor.best.epoch + 1 or supervisor.epochs
-        if validation is not None and self._refits(len(data.rows)):
-            self._refit(batcher, validation.rows, kept)
+        if validation is not None and self.validation_data is None:
+            model.parts.refit = partial(refit, model, batcher, validation.rows, kept)
+            if self._refits(len(data.rows)):
+                self._say("Refitting on all rows.")
+                model.refit()
         if supervisor.backup is not None:
             supervisor.backup.path.unlink(missing_ok=True)
         history.params.update(share_cut=share_cut, monitor=monitor, kept_epoch=kept)
-        model.history = history
         return history
 
     def _say(self, message: str) -> None:
@@ -111,6 +122,8 @@ class Fit:
             examples = Examples(texts, labels, self.model.takes_ids)
             return data, self._precomputed(Labeled.read(self.model, examples, weights, False))
         share = self.validation_split
+        if isinstance(share, np.ndarray):
+            return data.only(np.setdiff1d(data.rows, share)), data.only(np.unique(share))
         if share is None:
             share = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(data.rows))
         if not 0 <= share < 1:
@@ -139,7 +152,7 @@ class Fit:
     def _prepare(self, supervisor: Supervisor, batcher: Batcher, steps: int, epochs: int) -> None:
         model, data = self.model, batcher.data
         model.head.reset()
-        model.parts.held_out = None
+        model.parts.held_out = model.parts.refit = None
         # Building the loss and metrics here saves Keras from tracing the model to do so.
         y = keras.ops.convert_to_tensor(data.targets_for(model, data.rows[:1]))
         output = keras.ops.full((1, len(model.label_names)), 0.5)
@@ -163,20 +176,6 @@ class Fit:
             supervisor.backup = Backup(Path(self.backup), run.hexdigest())
             supervisor.backup.restore(supervisor)
 
-    def _loop(
-        self, batcher: Batcher, steps: int, first: int, last: int, ours: Supervisor, shown: bool
-    ) -> keras.callbacks.History:
-        return keras.Model.fit(
-            self.model,
-            kernels.feed(batcher.batches(itertools.count(first))),
-            initial_epoch=first,
-            epochs=last,
-            steps_per_epoch=steps,
-            shuffle=False,
-            callbacks=[ours, *self.callbacks] if shown else [ours],
-            verbose=self.verbose if shown else 0,
-        )
-
     def _settle(self, supervisor: Supervisor) -> None:
         """Leave the model with the weights to keep, calibrated."""
         supervisor.keep_best()
@@ -184,28 +183,33 @@ class Fit:
             (supervisor.best.scored or Scored(self.model, supervisor.validation)).calibrate()
 
     def _refits(self, rows: int) -> bool:
-        if self.validation_data is not None:
-            return False
         if self.refit is not None:
             return self.refit
         ours = self.validation_split is None and not self._user_stops
         return ours and (self.model.recipe.refit or rows < _SMALL)
 
-    def _refit(self, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
-        """Go on with all rows, until the held-out ones have been seen as often as the others."""
-        self._say("Refitting on all rows.")
-        train, model = batcher.data, self.model
-        others = np.resize(train.rows, max(len(train.rows), 2 * epochs * len(held)))
-        rows = np.concatenate([others, np.tile(held, epochs)])
-        batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
-        temperature = model.temperature
-        model.head.temperature.assign(1.0)
-        if isinstance(model.optimizer, RowSparseAdam):
-            model.optimizer.restart(batcher.steps if model.recipe.decay else None)
-        try:
-            self._loop(batcher, batcher.steps, epochs, epochs + 1, Supervisor(), shown=False)
-        finally:
-            model.head.temperature.assign(temperature)
+
+def _loop(model: Any, batcher: Batcher, first: int, **options: Any) -> keras.callbacks.History:
+    batches = kernels.feed(batcher.batches(itertools.count(first)))
+    return keras.Model.fit(model, batches, initial_epoch=first, shuffle=False, **options)
+
+
+def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
+    """Go on with all rows, until the held-out ones have been seen as often as the others."""
+    train = batcher.data
+    others = np.resize(train.rows, max(len(train.rows), 2 * epochs * len(held)))
+    rows = np.concatenate([others, np.tile(held, epochs)])
+    batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
+    temperature, history = model.temperature, model.history
+    model.head.temperature.assign(1.0)
+    if isinstance(model.optimizer, RowSparseAdam):
+        model.optimizer.restart(batcher.steps if model.recipe.decay else None)
+    options = {"steps_per_epoch": batcher.steps, "callbacks": [Supervisor()], "verbose": 0}
+    try:
+        _loop(model, batcher, epochs, epochs=epochs + 1, **options)
+    finally:
+        model.head.temperature.assign(temperature)
+        model.history = history
 
 
 def _is_pair_of_columns(given: Any) -> bool:
