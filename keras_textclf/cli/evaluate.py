@@ -1,0 +1,42 @@
+"""textclf evaluate"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from keras_textclf.cli import options
+from keras_textclf.cli.console import say, show
+from keras_textclf.cli.inputs import open_model, read_labelled
+from keras_textclf.files import check_writable
+
+
+@click.command()
+@options.model_argument
+@options.data_argument
+@options.json_option
+@click.option("--report", metavar="FILE.html", help="Also write one page with charts and mistakes.")
+@options.reads_labels
+def evaluate(
+    model_path: str, data_path: str, as_json: bool, report: str | None, reading: Any
+) -> None:
+    """Measure a model on a labelled file.
+
+    MODEL is a .keras file, a SavedModel folder or a .tflite file.
+    """
+    from keras_textclf.data.corpus import Corpus
+    from keras_textclf.evaluation.report import write_report
+
+    if report:
+        check_writable(report)
+    model = open_model(model_path)
+    data = read_labelled(data_path, reading, model)
+    evaluation = model.assess(data.texts, data.labels)
+    if hasattr(model, "featurizers"):  # An export does not give its tokens away.
+        cut = Corpus.of(model.featurizers, data.texts).share_cut()
+        say(f"{cut:.1%} of the texts are cut at max_length={model.max_length}.")
+    show(evaluation, as_json)
+    if report:
+        title = f"{Path(model_path).name} on {Path(data.name).name}"
+        write_report(report, evaluation, data.texts, model.explain, title=title)
+        say(f"Wrote {report}")

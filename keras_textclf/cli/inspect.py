@@ -1,0 +1,33 @@
+"""textclf inspect"""
+
+from typing import Any
+
+import click
+
+from keras_textclf.cli import options
+from keras_textclf.cli.console import show
+from keras_textclf.cli.inputs import is_large, open_dataset, read_labelled
+
+
+@click.command()
+@options.data_argument
+@options.test_option
+@click.option("--max-length", type=options.COUNT, help="Count what this many tokens would cut.")
+@options.json_option
+@options.reads_labels
+def inspect(
+    data_path: str, test: str | None, max_length: int | None, as_json: bool, reading: Any
+) -> None:
+    """Say what is wrong with a labelled file, before training on it."""
+    from keras_textclf.data.inspection import inspect_dataset
+    from keras_textclf.text.scanning import count_tokens
+    from keras_textclf.text.vocabulary import choose_max_length
+
+    data = open_dataset(data_path, reading, stream=is_large(data_path))
+    findings = inspect_dataset(
+        data,
+        count_tokens=lambda texts: count_tokens(list(texts)),
+        choose_max_length=lambda lengths: max_length or choose_max_length(lengths),
+        test=read_labelled(test, reading, data, is_large(test)) if test else None,
+    )
+    show(findings, as_json)

@@ -1,0 +1,34 @@
+"""textclf models"""
+
+import ast
+from importlib.resources import files
+from inspect import getdoc
+
+import click
+
+from keras_textclf.cli.builder_flags import builder_flags
+from keras_textclf.evaluation.terminal import format_table
+from keras_textclf.models import get_builder, model_names
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice([*model_names(), "all"]), metavar="[NAME]...")
+@click.pass_context
+def models(context: click.Context, names: tuple[str, ...]) -> None:
+    """List the architectures, or the options of some.
+
+    With one or more NAMEs, or with "all", print the flags that train takes for each.
+    """
+    if not names:
+        click.echo(format_table([(name, _title(name)) for name in model_names()], left=2))
+        click.echo("\nFor a model's options and their defaults, run: textclf models NAME")
+    for name in model_names() if "all" in names else names:
+        flags = filter(None, (flag.get_help_record(context) for flag in builder_flags(name)))
+        table = format_table([("Option", "Default"), *flags], left=2)
+        click.echo(f"{name}: {_title(name)}\n\n{getdoc(get_builder(name)) or ''}\n\n{table}\n")
+
+
+def _title(name: str) -> str:
+    """The first line of the architecture's docstring, read without importing it and Keras."""
+    source = (files("keras_textclf.models") / f"{name}.py").read_text(encoding="utf-8")
+    return (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]

@@ -1,0 +1,119 @@
+"""textclf predict"""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+
+from keras_textclf.cli import options
+from keras_textclf.cli.console import UTF8
+from keras_textclf.cli.inputs import open_model, open_records, say_notes
+from keras_textclf.data.dataset import Record
+from keras_textclf.data.writers import WRITERS
+from keras_textclf.files import atomic
+
+#: A chunk ends at this many rows, or once its texts and probabilities come to this many items.
+CHUNK_ROWS, _CHUNK_ITEMS = 8192, 2_000_000
+_DIGITS = 6
+
+
+@click.command()
+@options.model_argument
+@click.argument("file", default="-")
+@click.option("--out", "-o", default="-", metavar="FILE", help="Write here, all or nothing.")
+@click.option(
+    "--output-format",
+    type=click.Choice(list(WRITERS)),
+    help="By default csv, unless --out ends in .jsonl.",
+)
+@click.option("--min-confidence", type=options.Share(), help="Give no label below this score.")
+@click.option("--top-k", type=options.COUNT, help="Add this many best labels and their scores.")
+@click.option("--probabilities", is_flag=True, help="Add the probability of every label.")
+@options.reads_texts
+def predict(
+    model_path: str, file: str, out: str, output_format: str | None, reading: Any, **wanted: Any
+) -> None:
+    """Label each row of a file, or of standard input.
+
+    MODEL is a .keras file, a SavedModel folder or a .tflite file. The output has one row for each
+    input row, in order, with the input's columns and then label and score.
+    """
+    model = open_model(model_path)
+    answers = Answers(model, **wanted)
+    records = open_records(file, reading, model)
+    implied = "jsonl" if Path(out).suffix.lower() in (".jsonl", ".ndjson") else "csv"
+    with _output(out) as stream:
+        writer = WRITERS[output_format or implied](stream, records.columns, answers.columns)
+        for chunk in _chunks(records, len(model.label_names)):
+            for record, values in zip(chunk, answers.of([r.text for r in chunk]), strict=True):
+                writer.write(record.cells, values)
+            stream.flush()
+    say_notes(records)
+
+
+@dataclass
+class Answers:
+    """The columns that are added to each row."""
+
+    model: Any
+    min_confidence: float | None
+    top_k: int | None
+    probabilities: bool
+
+    @property
+    def columns(self) -> list[str]:
+        names = self.model.label_names
+        ranks = range(1, min(self.top_k or 0, len(names)) + 1)
+        return [
+            *("label", "score"),
+            *(f"top{rank}_{part}" for rank in ranks for part in ("label", "score")),
+            *(f"p_{name}" for name in names if self.probabilities),
+        ]
+
+    def of(self, texts: list[str]) -> list[list[Any]]:
+        from keras_textclf.evaluation.decisions import classify_probabilities, confidence_of, decide
+
+        model = self.model
+        found, rule = model.predict(texts), (model.thresholds, model.multi_label)
+        labels = classify_probabilities(
+            found, model.label_names, *rule, min_confidence=self.min_confidence
+        )
+        scores = confidence_of(found, decide(found, *rule)).round(_DIGITS).tolist()
+        rows = [list(pair) for pair in zip(labels, scores, strict=True)]
+        if self.top_k:
+            best = classify_probabilities(found, model.label_names, *rule, top_k=self.top_k)
+            for row, pairs in zip(rows, best, strict=True):
+                row += [item for label, score in pairs for item in (label, round(score, _DIGITS))]
+        if self.probabilities:
+            for row, every in zip(rows, found.astype(float).round(_DIGITS).tolist(), strict=True):
+                row += every
+        return rows
+
+
+def _chunks(records: Iterable[Record], labels: int) -> Iterator[list[Record]]:
+    chunk, items = [], 0
+    for record in records:
+        chunk.append(record)
+        items += len(record.text) + labels
+        if len(chunk) >= CHUNK_ROWS or items >= _CHUNK_ITEMS:
+            yield chunk
+            chunk, items = [], 0
+    if chunk:
+        yield chunk
+
+
+@contextmanager
+def _output(out: str) -> Iterator[TextIO]:
+    path = Path(out)
+    if out == "-":
+        yield sys.stdout
+    elif path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        with path.open("w", newline="", **UTF8) as stream:
+            yield stream
+    else:
+        with atomic(path.resolve()) as draft, draft.open("w", newline="", **UTF8) as stream:
+            yield stream

@@ -1,0 +1,171 @@
+"""textclf train"""
+
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import keras_textclf as ktc
+from keras_textclf.cli import options
+from keras_textclf.cli.builder_flags import BuilderCommand, builder_options
+from keras_textclf.cli.console import progress, say, show
+from keras_textclf.cli.fitting import fit_safely
+from keras_textclf.cli.inputs import is_large, read_labelled, read_unlabeled
+from keras_textclf.cli.options import COUNT, LabelValue, Share, given, refuse
+from keras_textclf.cli.outputs import save_model, shrink_to
+from keras_textclf.errors import ExportError, InputError
+from keras_textclf.models import get_builder, model_names
+
+DEFAULT_MODEL = "fasttext"
+#: The options that go to `fit`, and those that go to `auto_train`. The rest are the builder's.
+_FIT = ("epochs", "batch_size", "monitor", "validation_split", "class_weight")
+_AUTO = ("time_budget", "pretrained")
+
+
+@click.command(cls=BuilderCommand)
+@options.data_argument
+@options.out_option
+@click.option(
+    "--model",
+    type=click.Choice([*model_names(), "auto"]),
+    default=DEFAULT_MODEL,
+    show_default=True,
+    metavar="NAME",
+    help="One of `textclf models`, or auto to try several and keep the best.",
+)
+@click.option("--from", "earlier", metavar="OLD.keras", help="Go on from this model.")
+@click.option("--resume", is_flag=True, default=None, help="Go on after a crash or Ctrl-C.")
+@click.option("--epochs", type=COUNT, help="By default, until the held-out rows stop improving.")
+@click.option("--batch-size", type=COUNT, help="By default, from the model and the data.")
+@click.option("--monitor", metavar="METRIC", help="Picks the best epoch, e.g. val_accuracy.")
+@click.option("--validation", metavar="FILE", help="Validate on this file, and hold out no rows.")
+@click.option("--validation-split", type=Share(max_open=True), help="The share to hold out.")
+@click.option(
+    "--class-weight",
+    type=LabelValue(click.FloatRange(min=0), "balanced"),
+    multiple=True,
+    metavar="LABEL=WEIGHT",
+    help="Repeatable; or the word balanced.",
+)
+@click.option(
+    "--precision",
+    type=LabelValue(Share()),
+    multiple=True,
+    metavar="LABEL=SHARE",
+    help="Give a label only where it is this often right. Repeatable.",
+)
+@click.option("--unlabeled", metavar="FILE", help="More texts, for word2vec or adversarial_lstm.")
+@click.option("--seed", type=click.IntRange(min=0), help="One seed gives one result. By default 0.")
+@options.log_dir_option
+@options.max_size_option
+@click.option(
+    "--time-budget",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="For auto. By default 180.",
+)
+@click.option("--pretrained", is_flag=True, default=None, help="For auto: it may download BERT.")
+@options.reads_labels
+@click.pass_context
+def train(context: click.Context, /, **values: Any) -> None:
+    """Train a classifier on a labelled file.
+
+    Each architecture adds flags of its own, such as --embeddings, --max-length or --dropout.
+    `textclf models NAME` lists them.
+    """
+    fit, auto = (given(**{name: values.pop(name) for name in group}) for group in (_FIT, _AUTO))
+    own = {field.name: values.pop(field.name) for field in fields(Training) if field.name in values}
+    if own["earlier"] and context.get_parameter_source("model") != click.ParameterSource.DEFAULT:
+        refuse({"model": own["model"]}, "does not go with --from, which keeps the architecture")
+    Training(fit=fit, auto=auto, builder=given(**values), **own).run()
+
+
+@dataclass
+class Training:
+    """One run of the command. The fields are its options."""
+
+    data_path: str
+    out: Path
+    model: str
+    earlier: str | None
+    resume: bool | None
+    validation: str | None
+    precision: tuple[tuple[str, float], ...]
+    log_dir: str | None
+    max_size: int | None
+    reading: dict[str, Any]
+    fit: dict[str, Any]
+    auto: dict[str, Any]
+    builder: dict[str, Any]
+
+    def run(self) -> None:
+        self._check_options()
+        old = ktc.load_model(self.earlier) if self.earlier else None
+        data = read_labelled(self.data_path, self.reading, old, is_large(self.data_path))
+        held = read_labelled(self.validation, self.reading, data) if self.validation else None
+        known = {str(label) for label in [*data.label_counts, *(old.label_names if old else ())]}
+        for name, pairs in ("precision", self.precision), ("class-weight", self._weights):
+            if unknown := [label for label, _ in pairs if label not in known]:
+                raise InputError(f"--{name} names {unknown[0]!r}, not a label in {data.name}.")
+        model = self._search(data) if self.model == "auto" else self._fit(data, held, old)
+        try:
+            model = self._finish(model, held)
+        except (InputError, ExportError) as error:  # Hours of training must not go with it.
+            save_model(model, self.out)
+            raise InputError(f"{error} The model was saved without that.") from error
+        save_model(model, self.out, self.max_size)
+
+    @property
+    def _weights(self) -> list[tuple[str, float]]:
+        return [pair for pair in self.fit.get("class_weight", ()) if pair != "balanced"]
+
+    def _check_options(self) -> None:
+        """Refuse, before any work, an option that would be ignored or would fail at the end."""
+        if self.model == "auto":
+            names = ("resume", "validation", "log_dir")
+            unused = {name: getattr(self, name) for name in names} | self.fit | self.builder
+            refuse(unused | {"seed": None}, "does not go with --model auto")
+        else:
+            refuse(self.auto, "needs --model auto")
+        if self.earlier:
+            refuse(self.builder, "does not go with --from, which keeps the model's settings")
+        if "unlabeled" in self.builder and "unlabeled" not in builder_options(self.model):
+            raise click.UsageError(f"{self.model} has no use for --unlabeled.")
+        if self.validation:
+            refuse({"validation_split": self.fit.get("validation_split")}, "excludes --validation")
+        if self.fit.get("validation_split") == 0:
+            unmet = {"precision": self.precision, "monitor": self.fit.get("monitor")}
+            refuse(unmet, "needs held-out rows, and --validation-split is 0")
+        if self._weights and "balanced" in self.fit["class_weight"]:
+            raise click.UsageError("--class-weight takes weights or balanced, and not both.")
+
+    def _search(self, data: Any) -> Any:
+        with progress():
+            model, board = ktc.auto_train(data, max_size=self.max_size, **self.auto, **self.builder)
+        show(board)
+        return model
+
+    def _fit(self, data: Any, held: Any, old: Any) -> Any:
+        settings = {**self.fit, "validation_data": held}
+        if "class_weight" in settings:
+            settings["class_weight"] = dict(self._weights) or "balanced"
+        fit = self._build(data).fit if old is None else partial(ktc.retrain, old, data)
+        return fit_safely(partial(fit, **settings), self.out, self.resume, self.log_dir)
+
+    def _build(self, data: Any) -> Any:
+        settings = dict(self.builder)
+        if path := settings.get("unlabeled"):  # Its layout need not be the labelled file's.
+            encoding = {"encoding": self.reading.get("encoding")}
+            settings["unlabeled"] = read_unlabeled(path, encoding, data)
+        with progress():
+            return get_builder(self.model)(data, **settings)
+
+    def _finish(self, model: Any, held: Any) -> Any:
+        for label, precision in self.precision:
+            threshold = model.set_threshold(label, precision=precision)
+            say(f"The threshold of {label} is {threshold:.4f}, for {precision:.1%} precision.")
+        if self.max_size and self.model != "auto":  # The search has kept to the size itself.
+            return shrink_to(model, self.max_size, held).model
+        return model
