@@ -1,0 +1,1 @@
+"""The speed benchmark: `python -m tools.speed DATA_FOLDER`."""

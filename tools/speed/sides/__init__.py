@@ -1,0 +1,1 @@
+"""Our package and its peers, each behind the same few methods."""
