@@ -13,6 +13,7 @@ _HOMES = {
     "InputError": "errors",
     "TextClassifier": "classifier",
     "load_model": "saving",
+    "join_cluster": "training.cluster",
     "load_export": "export.runtimes",
     "retrain": "selection.retraining",
     "auto_train": "selection.auto",

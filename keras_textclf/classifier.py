@@ -107,7 +107,9 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         return self._cached("tail", lambda: self._after_frozen(self.output))
 
     def _after_frozen(self, output: Any) -> keras.Model:
-        return keras.Model({FROZEN: layers_of(self, Frozen)[0].output}, output)
+        features = layers_of(self, Frozen)[0].output
+        given = keras.Input(features.shape[1:], name=FROZEN)
+        return keras.Model({FROZEN: given}, keras.Model(features, output)(given))
 
     def runner(self, part: str = "whole") -> Runner:
         """A compiled function: "whole" and "tail" give logits, "frozen" gives what feeds the tail."""

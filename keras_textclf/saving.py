@@ -15,6 +15,7 @@ from keras_textclf import layers, text
 from keras_textclf.errors import InputError, TrainingError
 from keras_textclf.files import PathLike, atomic
 from keras_textclf.parts import check_format
+from keras_textclf.training.cluster import alone, writes
 
 # A file names its layers and featurizers, so all of them must be known before it is read.
 for _package in layers, text:
@@ -45,8 +46,9 @@ class SafeSaving:
         if not overwrite and Path(filepath).exists():
             raise FileExistsError(f"{filepath} exists, and overwrite is False.")
         self.check_finite()
-        with atomic(filepath) as draft:
-            writer(self, draft)
+        if writes():
+            with alone(), atomic(filepath) as draft:
+                writer(self, draft)
 
     def load_weights(self, filepath: PathLike, **kwargs: Any) -> None:
         """As in Keras, but weights of another vocabulary or other labels are refused."""
@@ -76,8 +78,8 @@ class SafeSaving:
             self.parts.load_assets(Path(dir_path))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with tempfile.TemporaryDirectory() as folder:
-            self.save(path := Path(folder, "model.keras"))
+        with alone(), tempfile.TemporaryDirectory() as folder:
+            keras.Model.save(self, path := Path(folder, "model.keras"))
             return _unpickle, (path.read_bytes(),)
 
 

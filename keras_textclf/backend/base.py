@@ -24,6 +24,10 @@ class Kernels:
     def on_gpu(self) -> bool:
         raise NotImplementedError
 
+    def process(self) -> tuple[int, int]:
+        """This process's number, and how many train together."""
+        return 0, 1
+
     def distinct(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Entries along axis 0, without repeats where that is possible, and where each one went."""
         return x, ops.arange(ops.shape(x)[0], dtype="int32")

@@ -16,6 +16,9 @@ class JaxKernels(Kernels):
     def on_gpu(self) -> bool:
         return jax.default_backend() != "cpu"
 
+    def process(self) -> tuple[int, int]:
+        return jax.process_index(), jax.process_count()
+
     def gather(self, rows: Tensor, index: Tensor) -> Tensor:
         return keras.ops.convert_to_tensor(rows).at[index].get(mode="promise_in_bounds")
 
@@ -73,7 +76,8 @@ class JaxKernels(Kernels):
             with keras.StatelessScope(list(zip(variables, values, strict=True))):
                 return model(arrays)
 
-        return lambda arrays: np.asarray(run([v.value for v in variables], arrays))
+        # Each process has a whole copy of the weights, and so predicts without the others.
+        return lambda x: np.asarray(run([v.value.addressable_data(0) for v in variables], x))
 
 
 KERNELS = JaxKernels()

@@ -48,13 +48,17 @@ class Corpus:
         cut = [f.is_cut(self.stores[name].lengths) for name, f in self.featurizers.items()]
         return float(np.any(cut, axis=0).mean())
 
-    def arrays(self, rows: np.ndarray, static: bool = False) -> Arrays:
-        """The graph's inputs for these rows; if `static`, in one of a few lengths."""
+    def arrays(self, rows: np.ndarray, static: bool = False, peers: Any = ()) -> Arrays:
+        """The graph's inputs for these rows. If `static`, they have one of a few lengths: the
+        same for every part of `peers`."""
         arrays = {}
         for name, featurizer in self.featurizers.items():
             array = featurizer.pad(NUMPY, self.stores[name].take(rows))
             if static:
-                extra = min(round_up(array.shape[1], 16), featurizer.max_length) - array.shape[1]
+                width = array.shape[1]
+                if len(peers):  # With room for the two marks that WordPiece adds.
+                    width = int(self.stores[name].lengths[peers].max()) + 2
+                extra = min(round_up(width, 16), featurizer.max_length) - array.shape[1]
                 array = np.pad(array, [(0, 0), (0, extra)] + [(0, 0)] * (array.ndim - 2))
             arrays[name] = array
         return arrays

@@ -14,6 +14,7 @@ from keras_textclf.export.check import check_export
 from keras_textclf.export.runtimes import ExportedModel, load_export
 from keras_textclf.export.versions import check_free, is_version, publish
 from keras_textclf.files import PathLike, atomic, flush, staged
+from keras_textclf.training.cluster import writes
 
 FORMATS = ("tf_saved_model", "litert")
 
@@ -39,6 +40,8 @@ def export_model(
             "A model built with vocab_size= has no tokenizer, so it cannot be exported."
         )
     model.check_finite()
+    if not writes():
+        return path
 
     def make(draft: Path) -> None:
         write_export(model, draft, quantize)

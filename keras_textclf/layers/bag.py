@@ -12,12 +12,7 @@ class FeatureWeights(Table):
     """Each feature's fixed weight: the rarer, the greater."""
 
     def set_counts(self, counts: np.ndarray) -> None:
-        import os
-
-        weights = np.log(1 + counts.max() / np.maximum(counts, 1)) + float(
-            os.environ.get("X_A", 0)
-        )
-        weights = weights ** float(os.environ.get("X_IP", 1))
+        weights = np.log(1 + counts.max() / np.maximum(counts, 1))
         weights[:2] = 0, weights.min()  # Padding, and the unknown word.
         self.table.assign(weights[:, None])
 

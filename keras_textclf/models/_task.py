@@ -21,7 +21,7 @@ from keras_textclf.text.words import WordFeaturizer
 from keras_textclf.training.recipe import Recipe
 
 #: The deviation of random word vectors at the start, and of pretrained ones once scaled.
-RANDOM_SCALE, PRETRAINED_SCALE = 0.05, 0.2
+RANDOM_SCALE, PRETRAINED_SCALE = 0.02, 0.2
 
 
 class Task:
@@ -104,8 +104,8 @@ class Task:
     ) -> TextClassifier:
         """The compiled model: a linear layer on `vector`, then probabilities."""
         labels = self.labels
-        if rate := self.options.get("learning_rate"):
-            recipe = recipe.at_rate(rate)
+        usual = recipe.learning_rate * (min(len(labels.names), 100) / 2) ** recipe.label_power
+        recipe = recipe.at_rate(self.options.get("learning_rate") or usual)
         # Most labels of a multi-label set are absent from most texts; start out knowing that.
         prior = keras.initializers.Constant(
             float(-np.log(len(labels.names) - 1)) * labels.multi_label

@@ -7,14 +7,14 @@ import numpy as np
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.layers.adversarial import NormalizedTable, Perturbation
-from keras_textclf.layers.pooling import FinalStates
+from keras_textclf.layers.pooling import FinalStates, MeanOverTime
 from keras_textclf.layers.recurrent import BiLSTM
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
 from keras_textclf.training.recipe import Recipe
 from keras_textclf.training.step import layers_of
 
-RECIPE = Recipe(table_rate=0.02)
+RECIPE = Recipe(learning_rate=1e-3, table_rate=0.015, label_power=0.25)
 
 
 @builder
@@ -22,22 +22,25 @@ def build_adversarial_lstm(
     texts: Any = None,
     labels: Any = None,
     *,
-    units: int = 128,
+    units: int = 64,
     epsilon: float = 3.0,
     dropout: float = 0.5,
     embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
-    """`epsilon` is the perturbation's L2 norm for each text; 0 trains the same LSTM without it.
+    """A bidirectional LSTM, read out by its final and its mean states.
 
+    `epsilon` is the perturbation's L2 norm for each text; 0 trains the same LSTM without it.
     `unlabeled=` texts add the virtual adversarial loss.
     """
     task = Task("adversarial_lstm", texts, labels, options)
-    rows, index, keep = task.words(default_dim=64, kind=NormalizedTable)
+    rows, index, keep = task.words(default_dim=128, kind=NormalizedTable)
     rows = keras.layers.Dropout(embedding_dropout)(rows)
     if epsilon:
         rows, index = Perturbation(epsilon)(rows, index)
-    vector = FinalStates()(*BiLSTM(units)(rows, index, keep), keep)
+    forward, backward = BiLSTM(units)(rows, index, keep)
+    means = [MeanOverTime()(states, keep) for states in (forward, backward)]
+    vector = keras.layers.Concatenate()([FinalStates()(forward, backward, keep), *means])
     model = task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE)
     for table in layers_of(model, NormalizedTable):
         table.set_counts(getattr(model.featurizers["words"], "counts", np.ones(table.size)))

@@ -20,13 +20,16 @@ FINE_TUNING = Recipe(
     table_rate=1e-3,
     table_damping=1e-8,
     weight_decay=0.01,
+    label_power=0.0,
     word_dropout=0.0,
+    label_smoothing=0.0,
     warmup=0.3,
     epochs=3,
     decay=True,
+    refit=False,
     predict_tokens=2048,
 )
-FROZEN = Recipe(learning_rate=1e-2, patience=3, refit=True, predict_tokens=2048)
+FROZEN = Recipe(learning_rate=3e-3, patience=3, label_smoothing=0.0, predict_tokens=2048)
 #: The new linear layer learns this many times as fast as the pretrained ones.
 HEAD_GAIN = 40.0
 

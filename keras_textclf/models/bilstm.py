@@ -19,7 +19,7 @@ def build_bilstm(
     texts: Any = None,
     labels: Any = None,
     *,
-    units: int = 96,
+    units: int = 64,
     layers: int = 2,
     dropout: float = 0.5,
     embedding_dropout: float = 0.3,

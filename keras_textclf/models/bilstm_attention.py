@@ -20,7 +20,7 @@ def build_bilstm_attention(
     texts: Any = None,
     labels: Any = None,
     *,
-    units: int = 128,
+    units: int = 96,
     dropout: float = 0.5,
     embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],

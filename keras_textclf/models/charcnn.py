@@ -15,7 +15,12 @@ from keras_textclf.text.characters import ALPHABET, CharFeaturizer
 from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(
-    learning_rate=1e-3, table_rate=0.1, warmup=0.5, word_dropout=0.05, predict_tokens=8192
+    learning_rate=1e-3,
+    table_rate=0.1,
+    label_power=0.0,
+    warmup=0.5,
+    word_dropout=0.05,
+    predict_tokens=8192,
 )
 #: The width of each convolution, and of the pooling after it.
 STAGES = ((7, 3), (7, 3), (3, 1), (3, 1), (3, 1), (3, 3))

@@ -15,7 +15,7 @@ from keras_textclf.pretrained.elmo import DEFAULT_SOURCE, load_elmo
 from keras_textclf.text.characters import ElmoFeaturizer
 from keras_textclf.training.recipe import Recipe
 
-RECIPE = Recipe(batch_size=32, predict_tokens=2048)
+RECIPE = Recipe(batch_size=32, learning_rate=1e-3, predict_tokens=2048)
 
 
 @builder

@@ -20,10 +20,10 @@ RECIPE = Recipe(
     batch_size=256,
     learning_rate=1e-3,
     table_rate=0.3,
-    table_damping=1e-3,
+    table_damping=0.1,
+    label_power=0.0,
     word_dropout=0.0,
     patience=1,
-    refit=True,
     predict_tokens=65_536,
 )
 

@@ -13,7 +13,7 @@ from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
 from keras_textclf.training.recipe import Recipe
 
-RECIPE = Recipe(learning_rate=1e-3, warmup=1.0, predict_tokens=4096)
+RECIPE = Recipe(learning_rate=3e-4, warmup=1.0, predict_tokens=4096)
 
 
 @builder

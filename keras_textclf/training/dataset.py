@@ -16,12 +16,13 @@ from keras_textclf.data.splits import label_counts
 from keras_textclf.errors import InputError
 from keras_textclf.layers.lookup import Distinct
 from keras_textclf.training.adversarial import UNLABELED
+from keras_textclf.training.cluster import place
 from keras_textclf.training.step import FROZEN, layers_of, source_of
 
 #: Bytes of a streamed data set's ids that stay in memory; more go to a temporary file.
 _STREAM_MEMORY = 32 << 20
 #: A label is weighted up by default once the commonest has this many times its rows.
-_SKEW = 4
+_SKEW, _HEAVIEST = 8, 100
 
 
 @dataclass
@@ -96,7 +97,8 @@ def _label_weights(given: Any, labels: LabelSet, targets: np.ndarray) -> np.ndar
     elif given is not None:
         raise InputError(f'class_weight is {given!r}; give a dict by label, or "balanced".')
     elif not labels.multi_label:  # There, each label's threshold deals with skew.
-        weights[:] = np.sqrt(np.maximum(counts.max() / counts / _SKEW, 1))
+        ratio = counts.max() / counts
+        weights[:] = np.clip(np.minimum((ratio / _SKEW) ** 2, ratio / 2), 1, _HEAVIEST)
     return weights
 
 
@@ -104,6 +106,8 @@ class Batcher:
     """Makes the batches of any epoch; they depend on the seed and the epoch's number alone."""
 
     def __init__(self, model: Any, data: Labeled, size: int, shuffle: bool) -> None:
+        self.place = place()
+        size += -size % self.place.devices
         self.model, self.data, self.size, self.shuffle = model, data, size, shuffle
         self.steps = -(-len(data.rows) // size)
         names = [source_of(layer).name for layer in layers_of(model, Distinct)]
@@ -113,6 +117,8 @@ class Batcher:
         }
         self._distinct_sizes: dict[Any, int] = {}
         unlabeled = model.parts.unlabeled
+        if unlabeled and self.place.processes > 1:
+            raise InputError("unlabeled= texts cannot be trained on by several processes.")
         self._unlabeled = Corpus.of(model.featurizers, unlabeled) if unlabeled else None
 
     def batches(self, epochs: Iterable[int]) -> Iterator[tuple[Arrays, np.ndarray, np.ndarray]]:
@@ -125,24 +131,34 @@ class Batcher:
                 if kernels.static_shapes:
                     weights = np.pad(weights, (0, self.size - len(rows)))
                     rows = np.resize(rows, self.size)
-                yield self._inputs(rows, random), data.targets_for(self.model, rows), weights
+                mine = slice(self.place.rank, None, self.place.processes)
+                x = self._inputs(rows[mine], rows if self.place.processes > 1 else (), random)
+                yield x, data.targets_for(self.model, rows[mine]), weights[mine]
 
-    def _inputs(self, rows: np.ndarray, random: np.random.Generator) -> Arrays:
+    def _inputs(self, rows: np.ndarray, peers: Any, random: np.random.Generator) -> Arrays:
         corpus = self.data.corpus
-        x = corpus.arrays(rows, kernels.static_shapes)
+        x = corpus.arrays(rows, kernels.static_shapes, peers)
         if self._unlabeled is not None:
             x = self._with_unlabeled(x, self._unlabeled, random)
         for name, featurizer in corpus.featurizers.items():
             x[name] = featurizer.hide_words(x[name], self.model.recipe.word_dropout, random)
         for name, scratch in self._scratch.items():
-            distinct, x[f"{name}/index"] = distinct_ids(x[name], scratch)
-            if kernels.static_shapes:  # One size for each length, until a batch outgrows it.
-                key = (name, x[name].shape)
-                if len(distinct) > self._distinct_sizes.get(key, 0):
-                    self._distinct_sizes[key] = round_up(len(distinct) * 5 // 4, 64)
-                distinct = np.pad(distinct, (0, self._distinct_sizes[key] - len(distinct)))
-            x[f"{name}/distinct"] = distinct
+            distinct, index = distinct_ids(x[name], scratch)
+            if kernels.static_shapes:
+                size = self._room(name, index, len(distinct))
+                distinct = np.pad(distinct, (0, size - len(distinct)))
+                index += self.place.rank * size  # The processes' distinct ids are laid end to end.
+            x[f"{name}/distinct"], x[f"{name}/index"] = distinct, index
         return x
+
+    def _room(self, name: str, index: np.ndarray, needed: int) -> int:
+        """A size for the distinct ids: one for each batch length, until a batch outgrows it."""
+        if self.place.processes > 1:  # They must all pick the same.
+            return index.size
+        key = (name, index.shape)
+        if needed > self._distinct_sizes.get(key, 0):
+            self._distinct_sizes[key] = round_up(needed * 5 // 4, 64)
+        return self._distinct_sizes[key] + -self._distinct_sizes[key] % self.place.devices
 
     def _with_unlabeled(self, x: Arrays, pool: Corpus, random: np.random.Generator) -> Arrays:
         """The batch, then as many unlabelled texts, cut or padded to its length."""

@@ -26,8 +26,6 @@ from keras_textclf.training.step import FROZEN, layers_of, track
 from keras_textclf.training.supervisor import DEFAULT_MONITOR, Backup, Supervisor
 
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 5000
-#: Below this many rows, the held-out ones are too valuable to leave out of the final model.
-_SMALL = 2000
 #: Small data sets get smaller batches, more epochs and more patience, to reach these step counts.
 _STEPS_PER_EPOCH, _STEPS_OF_PATIENCE, _STEPS_OF_DECAY = 24, 48, 120
 
@@ -94,7 +92,7 @@ class Fit:
         kept = supervisor.best.epoch + 1 or supervisor.epochs
         if validation is not None and self.validation_data is None:
             model.parts.refit = partial(refit, model, batcher, validation.rows, kept)
-            if self._refits(len(data.rows)):
+            if self._refits():
                 self._say("Refitting on all rows.")
                 model.refit()
         if supervisor.backup is not None:
@@ -162,6 +160,9 @@ class Fit:
         if isinstance(model.optimizer, RowSparseAdam):
             recipe, total = model.recipe, steps * (epochs - self.initial_epoch)
             examples = batcher.size * (len(model.label_names) if model.multi_label else 1)
+            # Rows that carry much of the weight count as one example each, and the rest as less.
+            weights = data.weights[data.rows].astype(float)
+            examples *= weights.sum() / (weights @ weights) if weights.any() else 1
             warmup = min(recipe.warmup * max(steps, _STEPS_OF_PATIENCE), total / 4, 500)
             model.optimizer.plan(warmup, total if recipe.decay else None, examples)
         supervisor.set_model(model)
@@ -182,11 +183,11 @@ class Fit:
         if supervisor.validation is not None and supervisor.epochs:
             (supervisor.best.scored or Scored(self.model, supervisor.validation)).calibrate()
 
-    def _refits(self, rows: int) -> bool:
+    def _refits(self) -> bool:
         if self.refit is not None:
             return self.refit
         ours = self.validation_split is None and not self._user_stops
-        return ours and (self.model.recipe.refit or rows < _SMALL)
+        return ours and self.model.recipe.refit
 
 
 def _loop(model: Any, batcher: Batcher, first: int, **options: Any) -> keras.callbacks.History:

@@ -7,12 +7,15 @@ from dataclasses import dataclass, replace
 class Recipe:
     batch_size: int = 64
     #: Adam's rate for everything but the embedding tables.
-    learning_rate: float = 2e-3
+    learning_rate: float = 5e-4
     #: Row-wise Adagrad's rate for the tables, and the squared gradient that each row starts with.
-    table_rate: float = 0.05
+    table_rate: float = 0.02
     table_damping: float = 1e-4
+    #: The rates are for two labels, and grow with this power of their number: with few labels a
+    #: network soon memorises its rows, and with many it has more to learn.
+    label_power: float = 0.35
     weight_decay: float = 0.0
-    label_smoothing: float = 0.0
+    label_smoothing: float = 0.1
     word_dropout: float = 0.1
     #: Epochs over which the rate rises from zero.
     warmup: float = 0.0
@@ -22,8 +25,8 @@ class Recipe:
     decay: bool = False
     #: Epochs without improvement before training stops.
     patience: int = 2
-    #: Whether to finish on the held-out rows too. Small data sets always do.
-    refit: bool = False
+    #: Whether to finish on the held-out rows too.
+    refit: bool = True
     #: Tokens in a batch when predicting.
     predict_tokens: int = 16_384
 

@@ -32,6 +32,8 @@ class Lookup:
 
     def __init__(self, model: Any, x: dict[str, Tensor]) -> None:
         self.model, self.x = model, x
+        if not model.optimizer.built:
+            model.optimizer.build(model.trainable_variables)
         self.network = model.tail() if FROZEN in x else model
         for table in layers_of(model, NormalizedTable):
             table.measure()

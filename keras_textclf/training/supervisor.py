@@ -10,6 +10,7 @@ import numpy as np
 
 from keras_textclf.errors import InputError, TrainingError
 from keras_textclf.files import atomic
+from keras_textclf.training.cluster import writes
 from keras_textclf.training.dataset import Labeled
 from keras_textclf.training.scoring import Scored
 
@@ -69,7 +70,7 @@ class Supervisor(keras.callbacks.Callback):
             scored = Scored(self.model, self.validation)
             logs.update(scored.validation_logs())
             self._judge(epoch, logs, scored)
-        if self.backup is not None:
+        if self.backup is not None and writes():
             self.backup.write(self)
 
     def _judge(self, epoch: int, logs: dict[str, float], scored: Scored) -> None:

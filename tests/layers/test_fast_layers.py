@@ -1,0 +1,140 @@
+"""Each fast layer against the plain Keras layers that it replaces: outputs and gradients."""
+
+from types import SimpleNamespace
+
+import keras
+import numpy as np
+import pytest
+from keras import ops
+
+from keras_textclf.backend import kernels
+from keras_textclf.layers.bag import WeightedBag
+from keras_textclf.layers.characters import Backwards
+from keras_textclf.layers.convolution import ConvMaxPool, TokenConv
+from keras_textclf.layers.pooling import AttentionPooling, FinalStates, ProjectedMaxPool
+from keras_textclf.layers.recurrent import BiLSTM, Contexts
+
+RANDOM = np.random.default_rng(0)
+ROWS = ops.convert_to_tensor(RANDOM.normal(size=(40, 6)).astype("float32"))
+INDEX = ops.convert_to_tensor(RANDOM.permutation(np.arange(28) % 20).reshape(4, 7).astype("int32"))
+KEEP = ops.convert_to_tensor(np.arange(7) < np.array([7, 1, 4, 6])[:, None])
+ONES = ops.cast(KEEP, "float32")[..., None]
+
+
+def numpy(tensor):
+    return ops.convert_to_numpy(tensor)
+
+
+def differentiate(layer, function):
+    def loss(tensors):
+        output = function(tensors[0])
+        return ops.sum(ops.sin(output)), output
+
+    owner = SimpleNamespace(
+        variables=layer.variables,
+        non_trainable_variables=[],
+        optimizer=SimpleNamespace(variables=[]),
+    )
+    _, output, gradients = kernels.gradients(owner, loss, [ROWS], layer.trainable_variables)
+    return [numpy(tensor) for tensor in (output, *gradients)]
+
+
+def assert_same(fast, run_fast, plain, run_plain):
+    run_fast(ROWS, False), run_plain(ROWS)
+    fast.set_weights([RANDOM.normal(size=w.shape) / 2 for w in fast.weights])
+    plain.set_weights(fast.get_weights())
+    expected = differentiate(plain, run_plain)
+    np.testing.assert_allclose(numpy(run_fast(ROWS, False)), expected[0], atol=1e-5)
+    for ours, theirs in zip(
+        differentiate(fast, lambda r: run_fast(r, True)), expected, strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def embedded(rows):
+    return ops.take(rows, INDEX, axis=0) * ONES
+
+
+@pytest.fixture(params=[False, True], ids=["cpu_path", "gpu_path"])
+def either_path(request, monkeypatch):
+    monkeypatch.setattr(kernels, "on_gpu", lambda: request.param)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5])
+def test_convolution_with_max_pooling(size, either_path):
+    fast = ConvMaxPool(5, size)
+    plain = keras.layers.Conv1D(5, size, padding="same", activation="relu")
+    assert_same(
+        fast,
+        lambda rows, training: fast(rows, INDEX, KEEP, training=training),
+        plain,
+        lambda rows: ops.max(plain(embedded(rows)) * ONES, axis=1),
+    )
+
+
+def test_convolution(either_path):
+    fast, plain = TokenConv(5, 7), keras.layers.Conv1D(5, 7, padding="same", activation="relu")
+    assert_same(fast, lambda r, _: fast(r, INDEX, KEEP), plain, lambda r: plain(embedded(r)))
+
+
+def test_bidirectional_lstm(either_path):
+    fast = BiLSTM(3)
+    plain = keras.layers.Bidirectional(keras.layers.LSTM(3, return_sequences=True))
+    assert_same(
+        fast,
+        lambda rows, training: ops.concatenate(fast(rows, INDEX, KEEP, training=training), axis=-1),
+        plain,
+        lambda rows: plain(embedded(rows), mask=KEEP) * ONES,
+    )
+
+
+def test_final_states():
+    fast, plain = BiLSTM(3), keras.layers.Bidirectional(keras.layers.LSTM(3))
+    assert_same(
+        fast,
+        lambda rows, training: FinalStates()(*fast(rows, INDEX, KEEP, training=training), KEEP),
+        plain,
+        lambda rows: plain(embedded(rows), mask=KEEP),
+    )
+
+
+def test_projection_with_max_pooling():
+    fast, plain = ProjectedMaxPool(5), keras.layers.Dense(5, activation="tanh")
+    assert_same(
+        fast,
+        lambda rows, training: fast(embedded(rows), KEEP, training=training),
+        plain,
+        lambda rows: ops.max(plain(embedded(rows)) + 9 * (ONES - 1), axis=1),
+    )
+
+
+def test_a_word_is_not_in_its_own_contexts():
+    layer = Contexts(3)
+    other = numpy(INDEX).copy()
+    other[0, 3] = 39
+    before, after = (numpy(layer(ROWS, i, KEEP))[0] for i in (INDEX, ops.convert_to_tensor(other)))
+    changed = ~np.isclose(before, after)
+    assert changed[:, :3].any(axis=1).tolist() == [False] * 4 + [True] * 3
+    assert changed[:, -3:].any(axis=1).tolist() == [True] * 3 + [False] * 4
+
+
+def test_attention_follows_the_paper_and_skips_padding():
+    layer, x = AttentionPooling(), embedded(ROWS)
+    layer(x, KEEP)
+    layer.set_weights([query := RANDOM.normal(size=(6, 1))])
+    vector, weights = map(numpy, layer(x, KEEP))
+    scores = np.exp(np.tanh(numpy(x)) @ query)[..., 0] * numpy(KEEP)
+    np.testing.assert_allclose(weights, scores / scores.sum(axis=1, keepdims=True), atol=1e-5)
+    np.testing.assert_allclose(vector, np.tanh((weights[..., None] * numpy(x)).sum(1)), atol=1e-5)
+
+
+def test_the_bag_is_a_weighted_sum_of_unit_weight():
+    weights = RANDOM.uniform(1, 5, (40, 1)).astype("float32")
+    taken = weights[numpy(INDEX)]
+    expected = (numpy(ROWS)[numpy(INDEX)] * taken).sum(axis=1) / np.linalg.norm(taken, axis=1)
+    np.testing.assert_allclose(numpy(WeightedBag()(ROWS, weights, INDEX)), expected, atol=1e-4)
+
+
+def test_backwards_reverses_only_the_text():
+    index = np.array([[1, 2, 3, 0], [4, 0, 0, 0], [0, 0, 0, 0]], "int32")
+    assert numpy(Backwards()(index, index > 0)).tolist() == [[3, 2, 1, 0], [4, 0, 0, 0], [0] * 4]

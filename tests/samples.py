@@ -1,0 +1,80 @@
+"""Small data and small models that many tests share."""
+
+import atexit
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from keras_textclf.models import get_builder
+from tests.elmo_files import write_tiny_elmo
+
+TINY_BERT = "hf://google/bert_uncased_L-2_H-128_A-2"
+TOPICS = {
+    "10": ["refund", "money", "invoice", "paid", "钱"],
+    "2": ["parcel", "late", "shipping", "driver", "车"],
+    "b": ["password", "login", "account", "email", "门"],
+}
+FILLERS = ["the", "my", "is", "please", "help", "我", "的", "!"]
+TINY = {
+    "fasttext": {"subwords": (3, 4)},
+    "textcnn": {"filters": 16, "embedding_dim": 16, "kernel_sizes": (2, 3)},
+    "charcnn": {"filters": 24, "units": 48, "dropout": 0.0, "learning_rate": 3e-3},
+    "bilstm": {"units": 12, "embedding_dim": 16},
+    "bilstm_attention": {"units": 12, "embedding_dim": 16},
+    "rcnn": {"units": 8, "filters": 16, "embedding_dim": 16},
+    "adversarial_lstm": {"units": 12, "embedding_dim": 16, "epsilon": 0.5},
+    "transformer": {"units": 16, "embedding_dim": 16},
+    "elmo": {"units": 32, "dropout": 0.0, "learning_rate": 1e-2},
+    "bert": {"preset": TINY_BERT},
+}
+
+
+def tickets(rows=24, seed=0):
+    """Texts with three words of their topic, sorted by label as files often are."""
+    random = np.random.default_rng(seed)
+    labels = sorted(list(TOPICS) * (rows // 3))
+    texts = []
+    for label in labels:
+        words = [*random.choice(TOPICS[label], 3), *random.choice(FILLERS, random.integers(3))]
+        texts.append(" ".join(random.permutation(words)))
+    return texts, labels
+
+
+@cache
+def scratch():
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    return Path(folder.name)
+
+
+def build_tiny(name, texts, labels, **options):
+    if name == "elmo":
+        options["source"] = scratch() / "elmo_source"
+        options["source"].mkdir(exist_ok=True)
+        write_tiny_elmo(options["source"])
+    return get_builder(name)(texts, labels, **{**TINY.get(name, {}), **options})
+
+
+@cache
+def trained(name):
+    """A model that tests may read but not change."""
+    model = build_tiny(name, *tickets(), max_length=48 if name == "charcnn" else 16)
+    model.fit(epochs=25, batch_size=8, validation_split=0, verbose=0)
+    return model
+
+
+def run_python(code, *arguments, backend="tensorflow"):
+    """What `code` prints in a new process."""
+    child = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)],
+        env={**os.environ, "KERAS_BACKEND": backend},
+        capture_output=True,
+        text=True,
+    )
+    assert child.returncode == 0, child.stderr[-3000:]
+    return child.stdout

@@ -1,0 +1,91 @@
+import json
+import pickle
+import zipfile
+
+import keras
+import numpy as np
+import pytest
+
+import keras_textclf as ktc
+from keras_textclf.errors import InputError
+from tests.samples import build_tiny, run_python, tickets, trained
+
+TEXTS, LABELS = tickets()
+
+
+def rewritten(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if name == "config.json":
+                change((config := json.loads(content))["config"])
+                content = json.dumps(config)
+            new.writestr(name, content)
+    return target
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    trained("fasttext").save(path := tmp_path_factory.mktemp("saved") / "model.keras")
+    return path
+
+
+def test_a_file_holds_no_training_text(saved):
+    with zipfile.ZipFile(saved) as archive:
+        content = b"".join(map(archive.read, archive.namelist()))
+    assert not any(text.encode() in content for text in TEXTS)
+    with pytest.raises(InputError, match="holds no training data"):
+        ktc.load_model(saved).fit()
+
+
+def test_a_newer_format_is_refused_by_name(saved, tmp_path):
+    newer = rewritten(saved, tmp_path / "new.keras", lambda c: c.update(format_version=99))
+    with pytest.raises(InputError, match="format version 99"):
+        ktc.load_model(newer)
+
+
+def test_truncated_and_foreign_files_are_refused(saved, tmp_path):
+    (tmp_path / "cut.keras").write_bytes(saved.read_bytes()[:5000])
+    keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)]).save(tmp_path / "other.keras")
+    for name in "cut.keras", "other.keras":
+        with pytest.raises(InputError, match=f"{name} is not a whole keras_textclf model"):
+            ktc.load_model(tmp_path / name)
+
+
+def test_a_file_with_code_in_it_is_refused(tmp_path):
+    model = trained("fasttext")
+    output = keras.layers.Lambda(lambda x: x)(model.output)
+    ktc.TextClassifier(model.input, output, model.parts).save(tmp_path / "code.keras")
+    with pytest.raises(InputError):
+        ktc.load_model(tmp_path / "code.keras")
+
+
+def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
+    def full_disk(model, path):
+        path.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(keras.Model, "save", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        trained("fasttext").save(saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("name", ["model.weights.h5", "model.keras"])
+def test_load_weights_refuses_another_vocabulary_of_the_same_size(name, tmp_path):
+    source, twin = (build_tiny("textcnn", ["a b", "c"], [0, 1], seed=seed) for seed in (0, 1))
+    other = build_tiny("textcnn", ["a b", "d"], [0, 1], seed=2)
+    (source.save if name == "model.keras" else source.save_weights)(tmp_path / name)
+    twin.load_weights(tmp_path / name)
+    np.testing.assert_array_equal(twin.predict(["a"]), source.predict(["a"]))
+    before = other.predict(["a"])
+    with pytest.raises(InputError, match="another vocabulary"):
+        other.load_weights(tmp_path / name)
+    np.testing.assert_array_equal(other.predict(["a"]), before)
+
+
+def test_a_pickle_scores_in_a_process_that_imported_nothing(tmp_path):
+    (tmp_path / "model.pickle").write_bytes(pickle.dumps(trained("fasttext")))
+    code = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).classify(['late']))"
+    assert run_python(code, tmp_path / "model.pickle").strip() == "['2']"

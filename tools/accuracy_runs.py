@@ -1,0 +1,125 @@
+"""What each row of the accuracy tables trains. Nothing here sees a test split."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import keras_textclf as ktc
+from keras_textclf.evaluation.predictor import Predictor
+from keras_textclf.models import get_builder, model_names
+from tools.speed.settings import CPP_FASTTEXT
+
+_PART, _FEW = 1500, 10
+_TOKEN = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S")
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(text.lower())
+
+
+class Data(NamedTuple):
+    texts: list[str]
+    labels: list[Any]
+    seed: int
+    folder: Path
+
+    def take(self, rows: Any) -> "Data":
+        texts, labels = ([column[row] for row in rows] for column in self[:2])
+        return self._replace(texts=texts, labels=labels)
+
+    def shuffled(self) -> "Data":
+        return self.take(np.random.default_rng(self.seed).permutation(len(self.texts)))
+
+
+def default(name: str, **options: Any) -> Callable[[Data], Any]:
+    def run(data: Data) -> Any:
+        model = get_builder(name)(data.texts, data.labels, seed=data.seed, **options)
+        model.fit(verbose=0)
+        return model
+
+    return run
+
+
+def exported(model: Any, name: str, **options: Any) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        return ktc.load_export(model.export(Path(folder, name), **options))
+
+
+class Peer(Predictor):
+    """Scores a peer's labels with the same code as ours."""
+
+    multi_label, thresholds = False, None
+
+    def __init__(self, labels: list[str], classify: Callable[[list[str]], Any]) -> None:
+        self.label_names, self._classify = sorted(set(labels)), classify
+
+    def predict(self, texts: list[str]) -> np.ndarray:
+        return np.float32(np.array(self._classify(texts))[:, None] == np.array(self.label_names))
+
+
+def svm(data: Data) -> Peer:
+    from tools.speed.sides.linear import fit_svm
+
+    return Peer(data.labels, fit_svm(data.texts, data.labels, _tokens))
+
+
+def cpp(**settings: Any) -> Callable[[Data], Peer]:
+    def run(data: Data) -> Peer:
+        from tools.speed.sides.linear import fit_cpp
+
+        data = data.shuffled()
+        return Peer(data.labels, fit_cpp(data.texts, data.labels, _tokens, settings))
+
+    return run
+
+
+def word2vec(data: Data) -> Any:
+    return default("textcnn", embeddings=data.folder / "vectors" / "googlenews-subset.bin")(data)
+
+
+def few_shot_teacher(data: Data) -> Any:
+    data = data.shuffled()
+    labels = np.array(data.labels)
+    rows = np.concatenate([np.flatnonzero(labels == label)[:_FEW] for label in np.unique(labels)])
+    return default("bert", trainable=False)(data.take(rows))
+
+
+def distilled(teacher: Callable[[Data], Any]) -> Callable[[Data], Any]:
+    def run(data: Data) -> Any:
+        student = ktc.distill(teacher(data), data.texts, max_size="1MB", verbose=0)
+        return exported(student, "m.tflite", quantize=True)
+
+    return run
+
+
+def small(data: Data) -> Any:
+    model = default("textcnn", embeddings="hf://sentence-transformers/all-MiniLM-L6-v2")(data)
+    shrunk = ktc.shrink(model, "1MB")
+    return exported(shrunk.model, "m.tflite", quantize=shrunk.quantize)
+
+
+def auto(**options: Any) -> Callable[[Data], Any]:
+    return lambda data: ktc.auto_train(data.texts, data.labels, seed=data.seed, **options)[0]
+
+
+RUNS: dict[str, Callable[[Data], Any]] = {
+    **{name: default(name) for name in model_names()},
+    "svm": svm,
+    "cpp_default": cpp(),
+    "cpp_tuned": cpp(**CPP_FASTTEXT),
+    "plain_lstm": default("adversarial_lstm", epsilon=0.0),
+    "textcnn_word2vec": word2vec,
+    "bert_on_part": lambda data: exported(default("bert")(data.shuffled().take(range(_PART))), "m"),
+    "savedmodel": lambda data: exported(default("fasttext")(data), "m"),
+    "tflite": lambda data: exported(default("fasttext")(data), "m.tflite"),
+    "tflite_int8": lambda data: exported(default("fasttext")(data), "m.tflite", quantize=True),
+    "auto": auto(time_budget=180),
+    "auto_pretrained": auto(time_budget=900, pretrained=True),
+    "small": small,
+    "few_shot_teacher": few_shot_teacher,
+    "few_shot_small": distilled(few_shot_teacher),
+}
