@@ -39,6 +39,7 @@ from keras_textclf.training.step import FROZEN, layers_of, sparse_step
 
 #: Characters that `predict` featurizes and sorts by length at a time.
 _PREDICT_CHARACTERS = 8_000_000
+_MIXED_TOKENS = 1 << 20
 _CACHE_LOCK = threading.RLock()
 
 
@@ -112,7 +113,7 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         return keras.Model({FROZEN: given}, keras.Model(features, output)(given))
 
     def runner(self, part: str = "whole") -> Runner:
-        """A compiled function: "whole" and "tail" give logits, "frozen" gives what feeds the tail."""
+        """A compiled function. "whole" and "tail" give logits; "frozen" gives the tail's input."""
 
         def make() -> Runner:
             if part == "tail":
@@ -120,8 +121,9 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
             else:
                 output = self.head.input if part == "whole" else layers_of(self, Frozen)[0].output
                 network = keras.Model(self.input, output)
-            tokens = self.recipe.predict_tokens
-            return Runner(kernels.inference(network), tokens, kernels.static_shapes)
+            mixed = self.recipe.skips_padding and kernels.slices and not kernels.on_gpu()
+            tokens = _MIXED_TOKENS if mixed else self.recipe.predict_tokens
+            return Runner(kernels.inference(network), tokens, kernels.static_shapes, mixed)
 
         return self._cached(f"{part} runner", make)
 
@@ -201,9 +203,22 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         if verbose == "auto":
             verbose = 1 if sys.stdout.isatty() or "ipykernel" in sys.modules else 2
         return Fit(
-            *(self, batch_size, epochs, verbose, keras.tree.flatten(callbacks or [])),
-            *(validation_split, validation_data, shuffle, class_weight, sample_weight),
-            *(initial_epoch, steps_per_epoch, validation_freq, monitor, refit, backup),
+            self,
+            batch_size,
+            epochs,
+            verbose,
+            keras.tree.flatten(callbacks or []),
+            validation_split,
+            validation_data,
+            shuffle,
+            class_weight,
+            sample_weight,
+            initial_epoch,
+            steps_per_epoch,
+            validation_freq,
+            monitor,
+            refit,
+            backup,
         ).run(examples)
 
     def refit(self) -> None:

@@ -13,13 +13,16 @@ Tensors = tuple[Tensor, ...]
 Step = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
 Arrays = dict[str, np.ndarray]
 
-# True while a graph is traced for TFLite, which has only its builtin ops.
+# True while a graph is traced for an export; and for TFLite, which has only its builtin ops.
+exporting: ContextVar[bool] = ContextVar("exporting", default=False)
 builtin_only: ContextVar[bool] = ContextVar("builtin_only", default=False)
 
 
 class Kernels:
     #: Whether every new input shape costs a compilation.
     static_shapes = False
+    #: Whether `in_slices` skips padding.
+    slices = False
 
     def on_gpu(self) -> bool:
         raise NotImplementedError
@@ -48,6 +51,11 @@ class Kernels:
 
     def argmax_over_time(self, x: Tensor) -> Tensor:
         return ops.argmax(x, axis=1)
+
+    def in_slices(self, function: Callable[..., Tensor], index: Tensor, keep: Tensor) -> Tensor:
+        """`function(index, keep)`, which gives a vector for each text. A backend may run it on a
+        few texts at a time, without their padding, to stay in the processor's cache."""
+        return function(index, keep)
 
     def scan(
         self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False

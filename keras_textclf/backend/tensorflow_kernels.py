@@ -16,7 +16,10 @@ from keras_textclf.backend.base import (
     Tensor,
     Tensors,
     builtin_only,
+    exporting,
 )
+
+_WIDE, _SLICE_TOKENS = 32, 4096
 
 
 def _native(value: Any) -> Any:
@@ -24,6 +27,8 @@ def _native(value: Any) -> Any:
 
 
 class TensorFlowKernels(Kernels):
+    slices = True
+
     def on_gpu(self) -> bool:
         return not builtin_only.get() and bool(tf.config.list_logical_devices("GPU"))
 
@@ -40,15 +45,49 @@ class TensorFlowKernels(Kernels):
     def gather_sum(self, rows: Tensor, index: Tensor) -> Tensor:
         if builtin_only.get():
             return super().gather_sum(rows, index)
-        flat = tf.reshape(index, [-1])
-        segments = tf.range(tf.size(flat)) // tf.shape(index)[1]
-        return tf.sparse.segment_sum(rows, flat, segments)
+        count = tf.shape(index)[0]
+        if rows.shape[1] >= _WIDE or rows.dtype != tf.float32:
+            owners = tf.broadcast_to(tf.range(count)[:, None], tf.shape(index))
+            return tf.sparse.segment_sum(rows, tf.reshape(index, [-1]), tf.reshape(owners, [-1]))
+        # Narrow rows are far quicker as a sparse product. Its (text, row) pairs are written as
+        # one int64 each, since stacking two columns would cost more than the product.
+        pairs = tf.cast(index, tf.int64) * 2**32 + tf.cast(tf.range(count), tf.int64)[:, None]
+        sums = tf.raw_ops.SparseTensorDenseMatMul(
+            a_indices=tf.bitcast(tf.reshape(pairs, [-1]), tf.int32),
+            a_values=tf.ones([tf.size(index)]),
+            a_shape=tf.cast([count, tf.shape(rows)[0]], tf.int64),
+            b=rows,
+        )
+        return tf.ensure_shape(sums, [None, rows.shape[1]])
 
     def segment_sum(self, values: Tensor, index: Tensor, size: Tensor) -> Tensor:
         return tf.math.unsorted_segment_sum(values, index, size)
 
     def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
         _native(variable).scatter_add(tf.IndexedSlices(rows, index))
+
+    def argmax_over_time(self, x: Tensor) -> Tensor:
+        return tf.argmax(x, axis=1, output_type=tf.int32)
+
+    def in_slices(self, function: Callable[..., Tensor], index: Tensor, keep: Tensor) -> Tensor:
+        if exporting.get():
+            return function(index, keep)
+        places = tf.cast(keep, tf.int32) * (tf.range(tf.shape(keep)[1]) + 1)
+        lengths = tf.maximum(tf.reduce_max(places, axis=1), 1)
+        count = tf.shape(index)[0]
+
+        def body(start: Tensor, parts: Any) -> Any:
+            end = start + _SLICE_TOKENS // lengths[start] + 1
+            width = tf.reduce_max(lengths[start:end])
+            return end, parts.write(
+                parts.size(), function(*(x[start:end, :width] for x in (index, keep)))
+            )
+
+        sample = function(index[:1, :1], keep[:1, :1])  # For its type and width; a graph prunes it.
+        parts = tf.TensorArray(
+            sample.dtype, 0, True, infer_shape=False, element_shape=[None, sample.shape[1]]
+        )
+        return tf.while_loop(lambda start, _: start < count, body, (0, parts))[1].concat()
 
     def scan(
         self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False

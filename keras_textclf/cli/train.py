@@ -58,6 +58,9 @@ _AUTO = ("time_budget", "pretrained")
 )
 @click.option("--unlabeled", metavar="FILE", help="More texts, for word2vec or adversarial_lstm.")
 @click.option("--seed", type=click.IntRange(min=0), help="One seed gives one result. By default 0.")
+@click.option(
+    "--distributed", is_flag=True, default=None, help="Be one of several JAX processes that train."
+)
 @options.log_dir_option
 @options.max_size_option
 @click.option(
@@ -91,6 +94,7 @@ class Training:
     model: str
     earlier: str | None
     resume: bool | None
+    distributed: bool | None
     validation: str | None
     precision: tuple[tuple[str, float], ...]
     log_dir: str | None
@@ -102,6 +106,8 @@ class Training:
 
     def run(self) -> None:
         self._check_options()
+        if self.distributed:
+            ktc.join_cluster()
         old = ktc.load_model(self.earlier) if self.earlier else None
         data = read_labelled(self.data_path, self.reading, old, is_large(self.data_path))
         held = read_labelled(self.validation, self.reading, data) if self.validation else None
@@ -124,11 +130,13 @@ class Training:
     def _check_options(self) -> None:
         """Refuse, before any work, an option that would be ignored or would fail at the end."""
         if self.model == "auto":
-            names = ("resume", "validation", "log_dir")
+            names = ("resume", "distributed", "validation", "log_dir")
             unused = {name: getattr(self, name) for name in names} | self.fit | self.builder
             refuse(unused | {"seed": None}, "does not go with --model auto")
         else:
             refuse(self.auto, "needs --model auto")
+        if self.distributed:
+            refuse({"max_size": self.max_size}, "does not go with --distributed; give it to export")
         if self.earlier:
             refuse(self.builder, "does not go with --from, which keeps the model's settings")
         if "unlabeled" in self.builder and "unlabeled" not in builder_options(self.model):

@@ -3,7 +3,7 @@
 import numpy as np
 
 #: Rows are sorted by length within pools of this many batches, so batches differ between epochs.
-_POOL = 24
+_POOL = 64
 
 
 def round_up(size: int, least: int, halves: bool = True) -> int:
@@ -28,9 +28,12 @@ def training_batches(
 
 
 def sorted_batches(
-    lengths: np.ndarray, tokens: int, static: bool = False, most: int | None = None
+    lengths: np.ndarray, tokens: int, static: bool, mixed: bool, most: int | None
 ) -> list[np.ndarray]:
-    """Positions, longest first, in batches of at most `tokens` tokens, padding included."""
+    """Positions, longest first, in batches of at most `tokens` tokens, padding included.
+
+    `static` batches come in few sizes, and `mixed` ones may hold any lengths.
+    """
     order = np.argsort(-lengths, kind="stable")
     falling = -lengths[order]
     batches, start = [], 0
@@ -38,8 +41,10 @@ def sorted_batches(
         width = max(-int(falling[start]), 1)
         if static:
             end = start + round_up(max(tokens // (8 * round_up(width, 16)), 1), 1, halves=False)
+        elif mixed:
+            end = start + max(tokens // width, 1)
         else:  # A batch ends early where its rows would be one-third padding.
-            shorter = np.searchsorted(falling, -(2 * width // 3), side="right")
+            shorter = int(np.searchsorted(falling, -(2 * width // 3), side="right"))
             end = start + max(min(tokens // width, max(shorter - start, 1024 // width)), 1)
         end = min(end, start + (most or len(order)))
         batches.append(order[start:end])

@@ -64,8 +64,10 @@ class Corpus:
         return arrays
 
     def run(self, runner: "Runner", rows: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-        """Positions in `rows` and the runner's output for them, a batch of like lengths at a time."""
-        for batch in sorted_batches(self.lengths[rows], runner.tokens, runner.static, runner.rows):
+        """Positions in `rows` and the runner's output for them, one batch at a time."""
+        for batch in sorted_batches(
+            self.lengths[rows], runner.tokens, runner.static, runner.mixed, runner.rows
+        ):
             size = round_up(len(batch), 1, halves=False) if runner.static else len(batch)
             arrays = self.arrays(np.resize(rows[batch], size), runner.static)
             yield batch, runner.function(arrays)[: len(batch)]
@@ -97,4 +99,5 @@ class Runner(NamedTuple):
     function: Callable[[Arrays], np.ndarray]
     tokens: int
     static: bool
+    mixed: bool
     rows: int | None = None

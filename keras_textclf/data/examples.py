@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_textclf.data.dataset import Dataset
 from keras_textclf.errors import InputError
 
 #: Characters in a chunk: few enough for the tokenizer's arrays to stay in the processor's cache.
@@ -62,6 +63,9 @@ class Examples:
     def __init__(self, texts: Any, labels: Any = None, ids: bool = False) -> None:
         self.ids = ids
         self.source = texts if labels is None else None
+        if labels is None and isinstance(texts, Dataset) and not texts.stream:
+            texts, labels = texts.texts, texts.labels
+        self.streamed = labels is None
         if labels is not None:
             self._texts = as_texts(as_list(texts, "texts"), ids=ids)
             self._labels = as_list(labels, "labels")
@@ -92,7 +96,7 @@ class Examples:
         return list(itertools.chain(*texts)), list(itertools.chain(*labels))
 
     def _read(self) -> Iterator[tuple[list[Any], Any]]:
-        if self.source is None:
+        if not self.streamed:
             yield self._texts, self._labels
             return
         pairs, row = self._pairs(), 0

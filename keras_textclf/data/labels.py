@@ -82,7 +82,7 @@ class LabelSet:
     @cached_property
     def _columns(self) -> dict[Label, int]:
         # A file holds the label 3 as "3", so either spelling finds the column.
-        spelled = {str(name): column for column, name in enumerate(self.names)}
+        spelled: dict[Label, int] = {str(name): column for column, name in enumerate(self.names)}
         return {**spelled, **{name: column for column, name in enumerate(self.names)}}
 
     def find(self, label: Label) -> int:

@@ -86,13 +86,15 @@ def codes_of_bytes(data: Array) -> Array:
     # 0xFF is a filler that decodes to nothing, and keeps every array from being empty.
     padded = tf.concat([tf.cast(tf.reshape(data, [-1]), tf.int32), [0xFF] * 4], axis=0)
     lead = padded[:-3]
-    sizes = np.repeat(np.int32([0, 1, 0, 2, 3, 4, 0]), [1, 127, 66, 30, 16, 5, 11])
+    sizes = np.repeat([0, 1, 0, 2, 3, 4, 0], [1, 127, 66, 30, 16, 5, 11]).astype(np.int32)
     size = tf.gather(sizes, lead)
-    code = lead - tf.gather(np.int32([0, 0, 0xC0, 0xE0, 0xF0]), size)
+    code = lead - tf.gather(tf.constant([0, 0, 0xC0, 0xE0, 0xF0]), size)
     whole = size > 0
     for place, byte in enumerate([padded[1:-2], padded[2:-1], padded[3:]], start=1):
         code = tf.where(size > place, code * 64 + byte - 0x80, code)
         whole &= (size <= place) | ((byte >= 0x80) & (byte < 0xC0))
-    whole &= (code >= tf.gather(np.int32([0, 0, 0x80, 0x800, 0x10000]), size)) & (code < 0x110000)
+    whole &= (code >= tf.gather(tf.constant([0, 0, 0x80, 0x800, 0x10000]), size)) & (
+        code < 0x110000
+    )
     codes, whole = tf.concat([code, [0]], axis=0), tf.concat([whole, [True]], axis=0)
     return GraphOps().compress(whole, codes)[0]

@@ -1,14 +1,19 @@
 """The graphs that the two exports share: text to probabilities, and the label table."""
 
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 from keras_textclf.backend import Tensor
+from keras_textclf.backend.base import exporting
 from keras_textclf.export.graph_ops import GraphOps
+
+_SMALL_WEIGHT = 250_000
 
 
 def probabilities_of(model: Any, codes: Tensor, batch: int | None) -> Tensor:
@@ -18,7 +23,15 @@ def probabilities_of(model: Any, codes: Tensor, batch: int | None) -> Tensor:
         if batch is not None:  # TFLite's loops need the batch size spelled out.
             ids = tf.reshape(ids, [batch, -1, *featurizer.shape[1:]])
         inputs[name] = tf.ensure_shape(ids, [batch, *featurizer.shape])
-    return model(inputs, training=False)
+    # Small weights go into the graph as constants, where their transposes and casts are folded.
+    with tf.init_scope():
+        small = [(v, v.numpy()) for v in model.weights if math.prod(v.shape) <= _SMALL_WEIGHT]
+    token = exporting.set(True)
+    try:
+        with keras.StatelessScope(small):
+            return model(inputs, training=False)
+    finally:
+        exporting.reset(token)
 
 
 def metadata_of(model: Any) -> bytes:

@@ -29,14 +29,21 @@ class NormalizedTable(Table):
         self.frequency.assign(counts[:, None])
         self.measure()
 
-    def measure(self) -> None:
-        table = ops.stop_gradient(self.table.value)[:_COUNTED_ROWS]
-        share = ops.transpose(self.frequency[:_COUNTED_ROWS])
-        share = share / ops.sum(share)
-        mean = ops.matmul(share, table)[0]
-        variance = ops.matmul(share, ops.square(table))[0] - ops.square(mean)
+    def measure(self, step: Tensor = 0) -> None:
+        """Renew the statistics: at each of the first steps, and then at every tenth."""
+
+        def fresh() -> tuple[Tensor, Tensor]:
+            ids = ops.arange(min(self.size, _COUNTED_ROWS), dtype="int32")
+            rows, share = kernels.gather(self.table, ids), kernels.gather(self.frequency, ids)
+            share = ops.transpose(share / ops.sum(share))
+            mean = ops.matmul(share, rows)[0]
+            variance = ops.matmul(share, ops.square(rows))[0] - ops.square(mean)
+            return ops.stop_gradient(mean), ops.stop_gradient(ops.rsqrt(ops.relu(variance) + 1e-6))
+
+        held = tuple(map(ops.convert_to_tensor, (self.mean, self.inverse_deviation)))
+        mean, inverse = ops.cond(ops.logical_or(step < 50, step % 10 == 0), fresh, lambda: held)
         self.mean.assign(mean)
-        self.inverse_deviation.assign(ops.rsqrt(ops.maximum(variance, 0) + 1e-6))
+        self.inverse_deviation.assign(inverse)
 
     def call(self, ids: Tensor) -> Tensor:
         rows = (ops.cast(super().call(ids), "float32") - self.mean) * self.inverse_deviation

@@ -26,7 +26,7 @@ class WeightedBag(Weightless):
 
     def call(self, rows: Tensor, weights: Tensor, index: Tensor) -> Tensor:
         index = ops.reshape(index, (ops.shape(index)[0], -1))
-        norm = ops.rsqrt(kernels.gather_sum(ops.square(weights), index) + 1e-4)
+        norm = ops.rsqrt(kernels.gather_sum(weights * weights, index) + 1e-4)
         return kernels.gather_sum(rows * weights, index) * norm
 
     def compute_output_shape(

@@ -1,4 +1,4 @@
-"""CharCNN's layers. Each keeps padding at zero, so a text's result ignores its batch's length."""
+"""CharCNN's layers. Padding counts as zeros, so a text's result ignores its batch's length."""
 
 from typing import Any
 
@@ -33,8 +33,6 @@ class MaskedPool(Weightless):
 
     def call(self, x: Tensor, keep: Tensor) -> tuple[Tensor, Tensor]:
         x = x * ops.cast(keep, x.dtype)[..., None]
-        if self.size == 1:
-            return x, keep
         x = ops.pad(x, [(0, 0), (0, self.size - 1), (0, 0)])
         return ops.max_pool(x, self.size, self.size), keep[:, :: self.size]
 

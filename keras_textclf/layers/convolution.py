@@ -7,29 +7,38 @@ from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.backend.base import builtin_only
-from keras_textclf.layers.lookup import Shape, register
+from keras_textclf.layers.lookup import Shape, as_rows, register
 
 
 @register
 class TokenConv(keras.Layer):
-    """`Conv1D(padding="same", activation="relu")` on `rows[index]`, reading padding as zeros."""
+    """`Conv1D(padding="same", activation="relu")` on `rows[index]`, reading padding as zeros.
 
-    def __init__(self, filters: int, kernel_size: int, **kwargs: Any) -> None:
+    With `index=None`, `rows` is [batch, time, dim].
+    """
+
+    def __init__(
+        self, filters: int, kernel_size: int, initializer: str = "glorot_uniform", **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.filters, self.kernel_size = filters, kernel_size
+        self.filters, self.kernel_size, self.initializer = filters, kernel_size, initializer
 
     def build(self, rows_shape: Shape) -> None:
         shape = (self.kernel_size, rows_shape[-1], self.filters)
-        self.kernel = self.add_weight(name="kernel", shape=shape, initializer="glorot_uniform")
+        self.kernel = self.add_weight(name="kernel", shape=shape, initializer=self.initializer)
         self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
 
-    def call(self, rows: Tensor, index: Tensor, keep: Tensor) -> Tensor:
-        if kernels.on_gpu() or builtin_only.get():
+    def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
+        # Without repeated rows to save on, only the gradient is quicker as a matrix product.
+        if kernels.on_gpu() or builtin_only.get() or (index is None and not training):
             return ops.relu(self._plain(rows, index, keep) + self.bias)
+        if index is None:
+            rows, index = as_rows(rows)
         return ops.relu(self._sum(self._taps(rows), self._windows(index, keep)) + self.bias)
 
     def _plain(self, rows: Tensor, index: Tensor, keep: Tensor) -> Tensor:
-        x = kernels.gather(rows, index) * ops.cast(keep, rows.dtype)[..., None]
+        x = rows if index is None else kernels.gather(rows, index)
+        x = x * ops.cast(keep, x.dtype)[..., None]
         return ops.conv(x, ops.convert_to_tensor(self.kernel), padding="same")
 
     def _taps(self, rows: Tensor) -> Tensor:
@@ -49,13 +58,12 @@ class TokenConv(keras.Layer):
         sums = kernels.gather_sum(taps, ops.reshape(windows, (-1, self.kernel_size)))
         return ops.reshape(sums, (*ops.shape(windows)[:2], self.filters))
 
-    def compute_output_shape(
-        self, rows_shape: Shape, index_shape: Shape, keep_shape: Shape
-    ) -> Shape:
-        return (*index_shape, self.filters)
+    def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensor:
+        return keras.KerasTensor((*keep.shape, self.filters), self.compute_dtype)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "filters": self.filters, "kernel_size": self.kernel_size}
+        names = "filters", "kernel_size", "initializer"
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
 
 
 @register
@@ -66,11 +74,14 @@ class ConvMaxPool(TokenConv):
         if kernels.on_gpu() or builtin_only.get():
             x = self._plain(rows, index, keep)
             return ops.relu(ops.max(ops.where(keep[..., None], x, x[:, :1]), axis=1) + self.bias)
-        taps, windows = self._taps(rows), self._windows(index, keep)
-        # Padding repeats the first window, which leaves the maximum as it is.
-        windows = ops.where(keep[..., None], windows, windows[:, :1])
+        taps = self._taps(rows)
+
+        def maxima(index: Tensor, keep: Tensor) -> Tensor:
+            return ops.max(self._sum(taps, self._real_windows(index, keep)), axis=1)
+
         if not training:
-            return ops.relu(ops.max(self._sum(taps, windows), axis=1) + self.bias)
+            return ops.relu(kernels.in_slices(maxima, index, keep) + self.bias)
+        windows = self._real_windows(index, keep)
         winners = kernels.argmax_over_time(self._sum(ops.stop_gradient(taps), windows))
         batch, time = ops.shape(index)
         winners = winners + ops.arange(batch, dtype="int32")[:, None] * time
@@ -80,7 +91,10 @@ class ConvMaxPool(TokenConv):
             ops.sum(kernels.gather(ops.reshape(taps, (-1,)), cells), axis=2) + self.bias
         )
 
-    def compute_output_shape(
-        self, rows_shape: Shape, index_shape: Shape, keep_shape: Shape
-    ) -> Shape:
-        return (index_shape[0], self.filters)
+    def _real_windows(self, index: Tensor, keep: Tensor) -> Tensor:
+        """Padding repeats the first window, which leaves the maximum as it is."""
+        windows = self._windows(index, keep)
+        return ops.where(keep[..., None], windows, windows[:, :1])
+
+    def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensor:
+        return keras.KerasTensor((keep.shape[0], self.filters), self.compute_dtype)

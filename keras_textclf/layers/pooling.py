@@ -76,7 +76,7 @@ class FinalStates(Weightless):
 
 @register
 class AttentionPooling(keras.Layer):
-    """Zhou et al. 2016: `tanh(sum(a * x))` with `a = softmax(tanh(x) @ query)`; also returns `a`."""
+    """Zhou et al. 2016: `tanh(sum(a * x))`, and `a`, which is `softmax(tanh(x) @ query)`."""
 
     def build(self, x_shape: Shape) -> None:
         self.query = self.add_weight(name="query", shape=(x_shape[-1], 1), initializer="zeros")

@@ -91,7 +91,10 @@ class Task:
         vectors *= PRETRAINED_SCALE
         channels = {"static": [False], "tuned": [True], "both": [True, False]}[mode]
         tables = [
-            (kind(*vectors.shape, RANDOM_SCALE, trainable=tuned, name=name), vectors)
+            (
+                kind(len(vectors), vectors.shape[1], RANDOM_SCALE, trainable=tuned, name=name),
+                vectors,
+            )
             for tuned, name in zip(channels, ["embedding", "static_embedding"], strict=False)
         ]
         first, *others = self.lookup("words", featurizer, *tables)

@@ -15,15 +15,16 @@ from keras_textclf.text.characters import ALPHABET, CharFeaturizer
 from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(
-    learning_rate=1e-3,
-    table_rate=0.1,
+    batch_size=128,
+    learning_rate=5e-4,
+    table_rate=0.05,
     label_power=0.0,
     warmup=0.5,
     word_dropout=0.05,
     predict_tokens=8192,
 )
 #: The width of each convolution, and of the pooling after it.
-STAGES = ((7, 3), (7, 3), (3, 1), (3, 1), (3, 1), (3, 3))
+STAGES = ((7, 3), (7, 3), (3, 0), (3, 0), (3, 0), (3, 3))
 SIZES = {"small": (256, 1024), "large": (1024, 2048)}
 
 
@@ -49,13 +50,13 @@ def build_charcnn(
         table = Table(*one_hot.shape, trainable=False, name="one_hot"), one_hot
     ((rows, index, keep),) = task.lookup("characters", alphabet, table)
 
-    x = TokenConv(filters, STAGES[0][0])(rows, Backwards()(index, keep), keep)
-    x, keep = MaskedPool(STAGES[0][1])(x, keep)
-    rectified = {"activation": "relu", "kernel_initializer": "he_uniform"}
-    for width, pool in STAGES[1:]:
-        x = keras.layers.Conv1D(filters, width, padding="same", **rectified)(x)
-        x, keep = MaskedPool(pool)(x, keep)
+    x, index = rows, Backwards()(index, keep)
+    for width, pool in STAGES:
+        x, index = TokenConv(filters, width, "he_uniform")(x, index, keep), None
+        if pool:
+            x, keep = MaskedPool(pool)(x, keep)
     x = FlattenTo(-(-alphabet.max_length // 27))(x)
     for _ in range(2):
-        x = keras.layers.Dropout(dropout)(keras.layers.Dense(units, **rectified)(x))
+        x = keras.layers.Dense(units, "relu", kernel_initializer="he_uniform")(x)
+        x = keras.layers.Dropout(dropout)(x)
     return task.classifier(x, RECIPE)

@@ -24,6 +24,7 @@ RECIPE = Recipe(
     label_power=0.0,
     word_dropout=0.0,
     patience=1,
+    least_gain=0.1,
     predict_tokens=65_536,
 )
 

@@ -79,7 +79,7 @@ class ElmoFeaturizer(Featurizer):
 
 def _utf8(xp: ArrayOps, chars: Array) -> tuple[Array, Array]:
     """A zero, then the bytes of the characters that are not zero; and each character's size."""
-    sizes = sum(xp.index(chars >= least) for least in (1, 0x80, 0x800, 0x10000))
+    sizes: Array = sum(xp.index(chars >= least) for least in (1, 0x80, 0x800, 0x10000))
     remaining = sizes[:, None] - xp.arange(4)
     bits = chars[:, None] // xp.take(_PLACE_VALUES, xp.maximum(remaining, 0))
     lead = xp.take(_LEAD_BYTES, sizes)[:, None] + bits

@@ -86,9 +86,13 @@ class KeyedFeaturizer(Featurizer):
         return hashlib.sha256(self.keys.tobytes()).digest()
 
     def hide_words(self, ids: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
-        # Rare words are hidden more often: they are most like the words that will be unknown.
-        chance = rate + 0.1 / np.maximum(self.counts[ids], 1)
-        return np.where((random.random(ids.shape, np.float32) < chance) & (ids > 0), UNKNOWN, ids)
+        hidden = random.random(ids.shape, np.float32) < self._rarity.take(ids) + np.float32(rate)
+        return np.where(hidden, np.minimum(ids, UNKNOWN), ids)
+
+    @cached_property
+    def _rarity(self) -> np.ndarray:
+        """Rare words are hidden more often: they are most like the words that will be unknown."""
+        return (0.1 / np.maximum(self.counts, 1)).astype(np.float32)
 
     def select(self, ids: np.ndarray) -> Self:
         """With only these ids, renumbered in the order given."""

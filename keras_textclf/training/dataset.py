@@ -37,7 +37,7 @@ class Labeled:
 
     @classmethod
     def read(cls, model: Any, examples: Examples, weights: Any, strict: bool = True) -> "Labeled":
-        corpus = Corpus(model.featurizers, np.inf if examples.source is None else _STREAM_MEMORY)
+        corpus = Corpus(model.featurizers, _STREAM_MEMORY if examples.streamed else np.inf)
         labels: LabelSet = model.parts.labels
         keys: list[np.ndarray] = []
         targets, unseen, rows = [], [], 0

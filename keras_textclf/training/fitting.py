@@ -25,6 +25,8 @@ from keras_textclf.training.scoring import Scored
 from keras_textclf.training.step import FROZEN, layers_of, track
 from keras_textclf.training.supervisor import DEFAULT_MONITOR, Backup, Supervisor
 
+#: From this many tokens on, another epoch must earn the recipe's whole `least_gain`.
+_MANY_TOKENS = 3_000_000
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 5000
 #: Small data sets get smaller batches, more epochs and more patience, to reach these step counts.
 _STEPS_PER_EPOCH, _STEPS_OF_PATIENCE, _STEPS_OF_DECAY = 24, 48, 120
@@ -59,7 +61,8 @@ class Fit:
         data = Labeled.read(model, examples, self.sample_weight)
         share_cut = data.corpus.share_cut()
         train, validation = self._split(self._precomputed(data))
-        train = train.weighted(self.class_weight)
+        by_hand = self.sample_weight is not None and self.class_weight is None
+        train = train.weighted({} if by_hand else self.class_weight)
         size = min(model.recipe.batch_size, max(len(train.rows) // _STEPS_PER_EPOCH, 8))
         batcher = Batcher(model, train, min(self.batch_size or size, len(train.rows)), self.shuffle)
         steps = self.steps_per_epoch or batcher.steps
@@ -73,7 +76,8 @@ class Fit:
         )
         if (coverage := model.parts.embedding_coverage) is not None:
             self._say(f"Pretrained vectors cover {coverage:.1%} of the tokens.")
-        supervisor = Supervisor(validation, monitor, patience, self.validation_freq)
+        least_gain = model.recipe.least_gain * min(data.corpus.lengths.sum() / _MANY_TOKENS, 1) ** 2
+        supervisor = Supervisor(validation, monitor, patience, least_gain, self.validation_freq)
         self._prepare(supervisor, batcher, steps, epochs)
         try:
             history = _loop(
@@ -173,7 +177,7 @@ class Fit:
                 f"{shapes} {model.recipe} {steps} {model.parts.fingerprint()}".encode()
             )
             for array in data.keys, data.targets, data.rows:
-                run.update(np.ascontiguousarray(array))
+                run.update(array.tobytes())
             supervisor.backup = Backup(Path(self.backup), run.hexdigest())
             supervisor.backup.restore(supervisor)
 
@@ -196,9 +200,10 @@ def _loop(model: Any, batcher: Batcher, first: int, **options: Any) -> keras.cal
 
 
 def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
-    """Go on with all rows, until the held-out ones have been seen as often as the others."""
+    """Go on until the held-out rows have been seen as often as the rest, with those mixed in."""
     train = batcher.data
-    others = np.resize(train.rows, max(len(train.rows), 2 * epochs * len(held)))
+    shuffled = np.random.default_rng(model.parts.seed).permutation(train.rows)
+    others = np.resize(shuffled, 3 * epochs * len(held))
     rows = np.concatenate([others, np.tile(held, epochs)])
     batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
     temperature, history = model.temperature, model.history

@@ -25,10 +25,14 @@ class Recipe:
     decay: bool = False
     #: Epochs without improvement before training stops.
     patience: int = 2
+    #: On a large data set, a loss counts as better only when it falls by this share.
+    least_gain: float = 0.01
     #: Whether to finish on the held-out rows too.
     refit: bool = True
     #: Tokens in a batch when predicting.
-    predict_tokens: int = 16_384
+    predict_tokens: int = 8192
+    #: Whether the layers skip padding where the backend can, so a batch may mix all lengths.
+    skips_padding: bool = False
 
     def at_rate(self, learning_rate: float) -> "Recipe":
         """With this rate, and the tables' rate in proportion."""

@@ -36,7 +36,7 @@ class Lookup:
             model.optimizer.build(model.trainable_variables)
         self.network = model.tail() if FROZEN in x else model
         for table in layers_of(model, NormalizedTable):
-            table.measure()
+            table.measure(ops.convert_to_tensor(model.optimizer.iterations))
         self.distinct = {}
         for layer in layers_of(self.network, Distinct):
             name = source_of(layer).name

@@ -15,7 +15,7 @@ from keras_textclf.training.dataset import Labeled
 from keras_textclf.training.scoring import Scored
 
 DEFAULT_MONITOR = "val_calibrated_loss"
-#: A loss counts as better only when it falls by this share.
+#: A loss counts as better only when it falls by at least this share.
 _LEAST_GAIN = 0.002
 
 
@@ -37,12 +37,13 @@ class Supervisor(keras.callbacks.Callback):
         validation: Labeled | None = None,
         monitor: str = DEFAULT_MONITOR,
         patience: int | None = None,
+        least_gain: float = 0.0,
         frequency: int = 1,
-        backup: "Backup | None" = None,
     ) -> None:
         super().__init__()
         self.validation, self.monitor, self.patience = validation, monitor, patience
-        self.frequency, self.backup = frequency, backup
+        self.least_gain, self.frequency = max(least_gain, _LEAST_GAIN), frequency
+        self.backup: Backup | None = None
         self.best = Best()
         self.averaged = False
         self.epochs = 0
@@ -83,7 +84,7 @@ class Supervisor(keras.callbacks.Callback):
         best = self.best
         if score < best.score:
             tied = score[0] == best.score[0]
-            clear = score[tied] < best.score[tied] * (1 - _LEAST_GAIN * (falls or tied))
+            clear = score[tied] < best.score[tied] * (1 - self.least_gain * (falls or tied))
             last_gain = epoch if clear else best.last_gain
             self.best = Best(epoch, score, self.model.get_weights(), scored, last_gain)
         if epoch - self.best.last_gain >= self.patience:

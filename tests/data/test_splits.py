@@ -33,7 +33,7 @@ def test_a_sorted_file_is_split_in_proportion_and_by_seed():
 def test_batches_hold_each_row_once(lengths, size, static):
     lengths, rows = np.array(lengths), np.arange(len(lengths))
     training = training_batches(rows, lengths, size, np.random.default_rng(0))
-    predicting = sorted_batches(lengths, 2000, static, size)
+    predicting = sorted_batches(lengths, 2000, static, size % 2, size)
     for batches in training, predicting:
         assert sorted(np.concatenate(batches)) == rows.tolist()
         assert max(map(len, batches)) <= size
