@@ -1,6 +1,7 @@
 """The one rule that turns probabilities into labels."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ def classify_probabilities(
             for row, columns in zip(probabilities, ranked.tolist(), strict=True)
         ]
     elif multi_label:
-        answers = [[label_names[column] for column in np.flatnonzero(row)] for row in decided]
+        answers = [list(compress(label_names, row)) for row in decided.tolist()]
     else:
         answers = [label_names[column] for column in decided.tolist()]
     if min_confidence is not None:

@@ -62,7 +62,8 @@ class Explanation:
             for piece, _, shade in self._pieces()
         )
         strongest = "  ".join(f"{printable(word.text)} {word.score:+.2f}" for word in self.top())
-        return f"{printable(self.label)} ({self.probability:.1%})\n{text}\n{strongest}".rstrip()
+        heading = f"{printable(self.label)} ({self.probability:.1%})"
+        return f"{heading}\n{text}\n{strongest}".removesuffix("\n")
 
     def to_html(self, limit: int | None = None) -> str:
         """The escaped text with its words marked, cut to `limit` characters."""

@@ -137,7 +137,7 @@ def _mean_f1(
     hit = predicted[rows, columns] & expected[rows, columns]
     mentions = np.bincount(group, 1 + hit)
     f1 = _ratio(np.bincount(group, 2 * hit), mentions)
-    present = max(np.count_nonzero(mentions), 1)
+    present = int(np.count_nonzero(mentions)) or 1
     mean = float(f1.sum() / present)
     influence = np.bincount(rows, (2 * hit - f1[group] * (1 + hit)) / mentions[group]) / present
     variance = float(influence @ influence)
