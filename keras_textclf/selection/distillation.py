@@ -1,0 +1,75 @@
+"""Teaching a small model the probabilities of a large one."""
+
+from typing import Any
+
+import numpy as np
+
+from keras_textclf.classifier import TextClassifier
+from keras_textclf.data.examples import Examples, as_texts
+from keras_textclf.errors import InputError
+from keras_textclf.evaluation.decisions import as_flags
+from keras_textclf.models import get_builder
+from keras_textclf.models._options import option_types
+from keras_textclf.selection.shrinking import shrink
+from keras_textclf.selection.sizes import parse_size
+from keras_textclf.selection.vectors import bert_vectors
+
+_VECTOR_DIM = 128
+
+
+def distill(
+    teacher: TextClassifier,
+    unlabeled_texts: Any,
+    student: str = "textcnn",
+    *,
+    max_size: str | int | None = None,
+    verbose: int = 1,
+    **builder_options: Any,
+) -> TextClassifier:
+    """A new `student` model that imitates `teacher` on these texts, and on the teacher's own
+    training rows if it still holds them.
+
+    A BERT teacher also supplies the student's word vectors, unless `embeddings` is given.
+    With `max_size`, the result fits that size when exported with `quantize=True`.
+    """
+    build = get_builder(student)
+    limit = None if max_size is None else parse_size(max_size)
+    if teacher.takes_ids:
+        raise InputError("teacher was built with vocab_size=, so it cannot read texts.")
+    given = as_texts(getattr(unlabeled_texts, "texts", unlabeled_texts), "unlabeled_texts")
+    if not given:
+        raise InputError("unlabeled_texts is empty.")
+    texts, targets = _lessons(teacher, given)
+    lessons = Examples(texts, targets)
+    if "embeddings" in option_types(build) and "embeddings" not in builder_options:
+        dim = builder_options.get("embedding_dim") or _VECTOR_DIM
+        builder_options["embeddings"] = bert_vectors(teacher, lessons.text_chunks, dim)
+    # Rows that do not add up to 1 are what tells a builder that the task is multi-label.
+    model = build(texts, targets * (not teacher.multi_label), **builder_options)
+    parts = model.parts
+    parts.labels, parts.examples = teacher.parts.labels, lessons
+    parts.text_columns, parts.text_joiner = teacher.text_columns, teacher.text_joiner
+    model.fit(class_weight={}, refit=True, verbose=2 if verbose else 0)
+    # `fit` calibrated it as if the teacher were always right. The teacher knows better.
+    model.head.temperature.assign(1.0)
+    model.head.thresholds.assign(teacher.thresholds)
+    parts.held_out = None
+    if limit is None:
+        return model
+    shrunk = shrink(model, limit)
+    if verbose:
+        print(shrunk, flush=True)
+    return shrunk.model
+
+
+def _lessons(teacher: TextClassifier, unlabeled: list[str]) -> tuple[list[str], np.ndarray]:
+    """Texts and soft targets. Where the true label is known, it makes up half of the target."""
+    known, labels = teacher.parts.examples.in_memory() if teacher.parts.examples else ([], [])
+    seen = set(known)
+    texts = known + [text for text in unlabeled if text not in seen]
+    targets = teacher.predict(texts)
+    if known:
+        truth = teacher.parts.labels.encode(labels)
+        truth = truth if truth.ndim == 2 else as_flags(truth, targets.shape[1])
+        targets[: len(known)] = (targets[: len(known)] + truth) / 2
+    return texts, targets
