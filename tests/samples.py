@@ -68,6 +68,12 @@ def trained(name):
     return model
 
 
+@cache
+def exported_tflite(name, quantize):
+    path = scratch() / f"{name}_{quantize}.tflite"
+    return trained(name).export(path, format="litert", quantize=quantize)
+
+
 def run_python(code, *arguments, backend="tensorflow"):
     """What `code` prints in a new process."""
     child = subprocess.run(

@@ -21,7 +21,6 @@ FINE_TUNING = Recipe(
     table_damping=1e-8,
     weight_decay=0.01,
     label_power=0.0,
-    word_dropout=0.0,
     label_smoothing=0.0,
     warmup=0.3,
     epochs=3,

@@ -15,12 +15,10 @@ from keras_textclf.text.characters import ALPHABET, CharFeaturizer
 from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(
-    batch_size=128,
     learning_rate=5e-4,
     table_rate=0.05,
     label_power=0.0,
     warmup=0.5,
-    word_dropout=0.05,
     predict_tokens=8192,
 )
 #: The width of each convolution, and of the pooling after it.

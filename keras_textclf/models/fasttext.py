@@ -17,12 +17,11 @@ from keras_textclf.text.ngrams import BagFeaturizer, NgramFeaturizer, SubwordFea
 from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(
-    batch_size=256,
+    batch_size=512,
     learning_rate=1e-3,
     table_rate=0.3,
     table_damping=0.1,
     label_power=0.0,
-    word_dropout=0.0,
     patience=1,
     least_gain=0.1,
     predict_tokens=65_536,
@@ -67,4 +66,5 @@ def _bag(task: Task, name: str, featurizer: BagFeaturizer, dim: int) -> Tensor:
     rarity = FeatureWeights(featurizer.size, 1, trainable=False, name=f"{name}_weights")
     features, weights = task.lookup(name, featurizer, vectors, rarity)
     rarity.set_counts(featurizer.counts)
-    return WeightedBag()(features.rows, weights.rows, features.index)
+    bag = WeightedBag(missing_weight=float(np.log(1 + featurizer.counts.max())))
+    return bag(features.rows, weights.rows, features.index, task.inputs[name])

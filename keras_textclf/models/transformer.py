@@ -13,7 +13,9 @@ from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
 from keras_textclf.training.recipe import Recipe
 
-RECIPE = Recipe(learning_rate=3e-4, warmup=1.0, predict_tokens=4096)
+RECIPE = Recipe(
+    learning_rate=2.5e-4, table_damping=1e-5, label_power=0.4, warmup=1.0, predict_tokens=4096
+)
 
 
 @builder
@@ -25,13 +27,14 @@ def build_transformer(
     heads: int = 4,
     units: int = 256,
     dropout: float = 0.3,
-    embedding_dropout: float = 0.3,
+    embedding_dropout: float = 0.2,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
     """`layers` blocks as wide as the embeddings, whose feed-forward layers are `units` wide."""
     task = Task("transformer", texts, labels, options)
     rows, index, keep = task.words(default_dim=128)
-    rows = keras.layers.Rescaling(rows.shape[-1] ** 0.5)(rows)
+    # A quarter of the paper's factor, so that the words do not drown out their positions.
+    rows = keras.layers.Rescaling(rows.shape[-1] ** 0.5 / 4)(rows)
     if rows.shape[-1] % heads:  # Pretrained vectors come in any width.
         rows = keras.layers.Dense(-(-rows.shape[-1] // heads) * heads)(rows)
     rows = keras.layers.Dropout(embedding_dropout)(rows)

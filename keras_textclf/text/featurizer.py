@@ -48,8 +48,8 @@ class Featurizer:
         values, starts, lengths = self.encode(NUMPY, code_points(texts))
         return Rows(values.astype(np.int32, copy=False), starts, lengths)
 
-    def hide_words(self, ids: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
-        """A training batch with some of its words made unknown."""
+    def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """A training batch with some of its rare words made unknown."""
         return ids
 
     def state(self) -> dict[str, np.ndarray]:
@@ -85,13 +85,13 @@ class KeyedFeaturizer(Featurizer):
     def fingerprint(self) -> bytes:
         return hashlib.sha256(self.keys.tobytes()).digest()
 
-    def hide_words(self, ids: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
-        hidden = random.random(ids.shape, np.float32) < self._rarity.take(ids) + np.float32(rate)
+    def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        hidden = random.random(ids.shape, np.float32) < self._rarity.take(ids)
         return np.where(hidden, np.minimum(ids, UNKNOWN), ids)
 
     @cached_property
     def _rarity(self) -> np.ndarray:
-        """Rare words are hidden more often: they are most like the words that will be unknown."""
+        """The chance of hiding each word: the rarest are most like those that will be unknown."""
         return (0.1 / np.maximum(self.counts, 1)).astype(np.float32)
 
     def select(self, ids: np.ndarray) -> Self:

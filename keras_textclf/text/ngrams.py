@@ -95,8 +95,8 @@ class NgramFeaturizer(BagFeaturizer):
     def _defaults(self) -> np.ndarray:
         return np.array([UNKNOWN] + [PAD] * (self.sizes[0] + len(self.sizes) - 2), np.int32)
 
-    def hide_words(self, ids: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
-        ids[..., 0] = super().hide_words(ids[..., 0], rate, random)
+    def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        ids[..., 0] = super().hide_words(ids[..., 0], random)
         return ids
 
 
@@ -119,5 +119,5 @@ class SubwordFeaturizer(BagFeaturizer):
     def _defaults(self) -> np.ndarray:
         return np.zeros(len(self.sizes), np.int32)
 
-    def hide_words(self, ids: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
+    def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
         return ids

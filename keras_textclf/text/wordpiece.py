@@ -74,8 +74,8 @@ class WordPieceFeaturizer(Featurizer):
         return Rows.split(xp, ids, ids == 0)
 
     def pad(self, xp: ArrayOps, rows: Rows) -> Array:
-        pieces = rows.pad(xp, self.max_length - 2)
-        edge = pieces[:, :1] * 0
-        ids = xp.concat([edge + self.opening, pieces, edge], axis=1)
-        last = xp.minimum(rows.lengths, self.max_length - 2)[:, None] + 1
-        return xp.where(xp.arange(xp.size(ids[0])) == last, self.closing, ids)
+        lengths = xp.minimum(rows.lengths, self.max_length - 2)
+        steps, lengths = xp.arange(xp.max(lengths, axis=0) + 2), lengths[:, None]
+        places = rows.starts[:, None] + xp.minimum(xp.maximum(steps - 1, 0), lengths)
+        ids = xp.where(steps == lengths + 1, self.closing, xp.take(rows.values, places))
+        return xp.where(steps == 0, self.opening, ids)

@@ -27,6 +27,7 @@ from keras_textclf.training.supervisor import DEFAULT_MONITOR, Backup, Superviso
 
 #: From this many tokens on, another epoch must earn the recipe's whole `least_gain`.
 _MANY_TOKENS = 3_000_000
+_SPREAD_ROWS = 256
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 5000
 #: Small data sets get smaller batches, more epochs and more patience, to reach these step counts.
 _STEPS_PER_EPOCH, _STEPS_OF_PATIENCE, _STEPS_OF_DECAY = 24, 48, 120
@@ -207,6 +208,9 @@ def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
     rows = np.concatenate([others, np.tile(held, epochs)])
     batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
     temperature, history = model.temperature, model.history
+    # More steps make the logits larger, which the temperature has to follow.
+    sample = train.only(shuffled[-_SPREAD_ROWS:])
+    temperature /= Scored(model, sample).spread()
     model.head.temperature.assign(1.0)
     if isinstance(model.optimizer, RowSparseAdam):
         model.optimizer.restart(batcher.steps if model.recipe.decay else None)
@@ -214,7 +218,7 @@ def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
     try:
         _loop(model, batcher, epochs, epochs=epochs + 1, **options)
     finally:
-        model.head.temperature.assign(temperature)
+        model.head.temperature.assign(temperature * Scored(model, sample).spread())
         model.history = history
 
 

@@ -5,18 +5,17 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Recipe:
-    batch_size: int = 64
+    batch_size: int = 128
     #: Adam's rate for everything but the embedding tables.
-    learning_rate: float = 5e-4
+    learning_rate: float = 6e-4
     #: Row-wise Adagrad's rate for the tables, and the squared gradient that each row starts with.
     table_rate: float = 0.02
     table_damping: float = 1e-4
     #: The rates are for two labels, and grow with this power of their number: with few labels a
     #: network soon memorises its rows, and with many it has more to learn.
-    label_power: float = 0.35
+    label_power: float = 0.32
     weight_decay: float = 0.0
     label_smoothing: float = 0.1
-    word_dropout: float = 0.1
     #: Epochs over which the rate rises from zero.
     warmup: float = 0.0
     #: With `decay`, the rate falls to zero over `epochs`. Without, `epochs` is only a limit, and

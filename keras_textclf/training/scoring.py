@@ -33,6 +33,11 @@ class Scored:
     def probabilities(self, temperature: float) -> np.ndarray:
         return probabilities_from(self.logits / np.float32(temperature), self.model.multi_label)
 
+    def spread(self) -> float:
+        """The logits' typical size: around each row's mean for softmax, around 0 for sigmoid."""
+        centres = 0 if self.model.multi_label else self.logits.mean(axis=1, keepdims=True)
+        return float(np.sqrt(np.mean(np.square(self.logits - centres)))) + 1e-6
+
     def compiled_metrics(self) -> dict[str, float]:
         """As `keras.Model.evaluate`. Rows with a label that the model lacks are left out of the
         loss, and lower every accuracy."""

@@ -1,3 +1,4 @@
+import keras
 import pytest
 
 from keras_textclf.models import model_names
@@ -12,3 +13,9 @@ def name(request):
 @pytest.fixture
 def model(name):
     return trained(name)
+
+
+@pytest.fixture
+def exports(name):
+    if keras.backend.backend() != "tensorflow" and name != "textcnn":
+        pytest.skip("other backends export by handing a saved file to TensorFlow; one shows it")

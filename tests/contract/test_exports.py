@@ -1,19 +1,15 @@
-import keras
 import numpy as np
 import pytest
 
 import keras_textclf as ktc
 from keras_textclf.export.check import AWKWARD_TEXTS
 from tests import c_api
-from tests.samples import tickets
+from tests.samples import exported_tflite, tickets
 
 TEXTS = [*AWKWARD_TEXTS, *tickets()[0][::3], " ".join(tickets()[0]), "late 车 " * 20_000]
 
 
-@pytest.fixture(autouse=True)
-def _once_on_other_backends(name):
-    if keras.backend.backend() != "tensorflow" and name != "textcnn":
-        pytest.skip("other backends export by handing a saved file to TensorFlow; one shows it")
+pytestmark = pytest.mark.usefixtures("exports")
 
 
 def test_saved_model_agrees_in_python_and_through_the_c_api(model, tmp_path):
@@ -29,10 +25,10 @@ def test_saved_model_agrees_in_python_and_through_the_c_api(model, tmp_path):
     np.testing.assert_allclose(c_api.predict(folder, TEXTS[:-1]), expected[:-1], atol=1e-4)
 
 
-def test_tflite_agrees_in_a_bare_interpreter(model, tmp_path):
+def test_tflite_agrees_in_a_bare_interpreter(name, model):
     from ai_edge_litert.interpreter import Interpreter
 
-    path = model.export(tmp_path / "model.tflite", format="litert")
+    path = exported_tflite(name, False)
     run = Interpreter(model_path=str(path)).get_signature_runner("serving_default")
     for text, expected in zip(TEXTS, model.predict(TEXTS), strict=True):
         for trailing in b"", b"\0" * 7:
@@ -40,9 +36,6 @@ def test_tflite_agrees_in_a_bare_interpreter(model, tmp_path):
             np.testing.assert_allclose(run(text=data)["probabilities"], [expected], atol=1e-4)
 
 
-def test_int8_gives_the_same_labels(model, tmp_path):
+def test_int8_gives_the_same_labels(name):
     texts, labels = tickets()
-    assert (
-        ktc.load_export(model.export(tmp_path / "8.tflite", quantize=True)).classify(texts)
-        == labels
-    )
+    assert ktc.load_export(exported_tflite(name, True)).classify(texts) == labels

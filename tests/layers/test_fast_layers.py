@@ -128,11 +128,14 @@ def test_attention_follows_the_paper_and_skips_padding():
     np.testing.assert_allclose(vector, np.tanh((weights[..., None] * numpy(x)).sum(1)), atol=1e-5)
 
 
-def test_the_bag_is_a_weighted_sum_of_unit_weight():
-    weights = RANDOM.uniform(1, 5, (40, 1)).astype("float32")
-    taken = weights[numpy(INDEX)]
-    expected = (numpy(ROWS)[numpy(INDEX)] * taken).sum(axis=1) / np.linalg.norm(taken, axis=1)
-    np.testing.assert_allclose(numpy(WeightedBag()(ROWS, weights, INDEX)), expected, atol=1e-4)
+def test_the_bag_is_a_weighted_sum_in_which_missing_features_lower_the_scale():
+    weights = np.array([[0], [1], [2], [3]], "float32")
+    ids = np.array([[[2, 3], [3, 3]], [[2, 0], [0, 0]]], "int32")
+    rows = numpy(ROWS)[:4]
+    expected = [(2 * rows[2] + 9 * rows[3]) / 31**0.5, 2 * rows[2] / (2**2 + 5**2) ** 0.5]
+    np.testing.assert_allclose(
+        numpy(WeightedBag(5.0)(rows, weights, ids, ids)), expected, atol=1e-4
+    )
 
 
 def test_backwards_reverses_only_the_text():
