@@ -1,0 +1,20 @@
+"""Keeping freed memory at hand between steps."""
+
+import ctypes
+import os
+import platform
+
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's large temporaries to the system.
+
+    Faulting them in again takes as long as the rest of a TextCNN step. A process that has set
+    any of glibc's MALLOC_* variables keeps its own settings.
+    """
+    if platform.system() != "Linux" or any(name.startswith("MALLOC_") for name in os.environ):
+        return
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for option, megabytes in (_MMAP_THRESHOLD, 32), (_TRIM_THRESHOLD, 256), (_TOP_PAD, 64):
+            mallopt(option, megabytes << 20)
