@@ -3,18 +3,22 @@
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import Examples, as_texts
 from keras_textclf.errors import InputError
+from keras_textclf.evaluation.calibration import probabilities_from
 from keras_textclf.evaluation.decisions import as_flags
 from keras_textclf.models import get_builder
 from keras_textclf.models._options import option_types
+from keras_textclf.selection.ensemble import logits_from
 from keras_textclf.selection.shrinking import shrink
 from keras_textclf.selection.sizes import parse_size
 from keras_textclf.selection.vectors import bert_vectors
 
 _VECTOR_DIM = 128
+_MATCHED_ROWS = 2000
 
 
 def distill(
@@ -51,7 +55,7 @@ def distill(
     parts.text_columns, parts.text_joiner = teacher.text_columns, teacher.text_joiner
     model.fit(class_weight={}, refit=True, verbose=2 if verbose else 0)
     # `fit` calibrated it as if the teacher were always right. The teacher knows better.
-    model.head.temperature.assign(1.0)
+    _match_confidence(model, texts, targets)
     model.head.thresholds.assign(teacher.thresholds)
     parts.held_out = None
     if limit is None:
@@ -73,3 +77,16 @@ def _lessons(teacher: TextClassifier, unlabeled: list[str]) -> tuple[list[str], 
         truth = truth if truth.ndim == 2 else as_flags(truth, targets.shape[1])
         targets[: len(known)] = (targets[: len(known)] + truth) / 2
     return texts, targets
+
+
+def _match_confidence(student: TextClassifier, texts: list[str], targets: np.ndarray) -> None:
+    """Set the temperature that brings the student's probabilities closest to the targets."""
+    sample = slice(None, None, len(texts) // _MATCHED_ROWS + 1)
+    logits = logits_from(student.predict(texts[sample]), student.multi_label)
+
+    def distance(temperature: float) -> float:
+        probabilities = probabilities_from(logits / temperature, student.multi_label)
+        return np.square(probabilities - targets[sample]).sum()
+
+    factor = minimize_scalar(distance, bounds=(0.25, 8), method="bounded").x
+    student.head.temperature.assign(student.temperature * float(factor))

@@ -35,7 +35,10 @@ def ensemble(
     for number, (member, share) in enumerate(zip(members, shares / shares.sum(), strict=True)):
         encoder = _renamed_encoder(member, prefix := f"m{number}_")
         for name, featurizer in member.featurizers.items():
-            inputs[prefix + name], featurizers[prefix + name] = encoder.input[name], featurizer
+            inputs[prefix + name], featurizers[prefix + name] = (
+                encoder.input[prefix + name],
+                featurizer,
+            )
         vectors.append(encoder.outputs[0])
         scale = share / member.temperature
         heads.append([array * scale for array in member.get_layer("logits").get_weights()])
@@ -48,6 +51,7 @@ def ensemble(
     recipe = dataclasses.replace(
         min(recipes, key=lambda r: r.learning_rate * r.table_rate),
         predict_tokens=min(r.predict_tokens for r in recipes),
+        skips_padding=all(r.skips_padding for r in recipes),
     )
     parts = dataclasses.replace(
         first.parts, architecture="ensemble", featurizers=featurizers, recipe=recipe
@@ -83,6 +87,7 @@ def _renamed_encoder(model: TextClassifier, prefix: str) -> keras.Model:
 
     config["layers"] = [layer for layer in config["layers"] if layer["name"] not in skipped]
     config = rewired(config)
+    config["input_layers"] = {prefix + name: x for name, x in config["input_layers"].items()}
     for layer in config["layers"]:
         layer["name"] = layer["config"]["name"] = prefix + layer["name"]
     encoder = graph_from(config, seed=model.parts.seed)

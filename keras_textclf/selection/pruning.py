@@ -18,7 +18,7 @@ from keras_textclf.text.wordpiece import WordPieceFeaturizer
 #: Bytes of a row's key and of its slots in the index.
 _KEY_BYTES = 17.6
 #: Bytes of a file's Unicode table, and of the graph for each input.
-_FILE_BYTES, _INPUT_BYTES = 150_000, 15_000
+FILE_BYTES, _INPUT_BYTES = 150_000, 15_000
 #: A feature seen n times in training is seen about n minus this in as much new text.
 _DISCOUNT = 0.7
 #: The rank at which a word that only the pretrained source has counts half as much as its first.
@@ -32,7 +32,7 @@ def estimated_size(model: TextClassifier, quantize: bool) -> int:
     counts = [int(np.prod(w.shape)) for w in model.weights if w.name != "frequency"]
     weights = sum(count * (1 if quantize and count >= 1024 else 4) for count in counts)
     keys = sum(getattr(featurizer, "size", 0) for featurizer in model.featurizers.values())
-    return int(_FILE_BYTES + _INPUT_BYTES * len(model.featurizers) + weights + keys * _KEY_BYTES)
+    return int(FILE_BYTES + _INPUT_BYTES * len(model.featurizers) + weights + keys * _KEY_BYTES)
 
 
 class Pruner:

@@ -64,4 +64,4 @@ def _grown(featurizer: KeyedFeaturizer, examples: Examples) -> KeyedFeaturizer:
 def _absent(labels: LabelSet, examples: Examples) -> list[Label]:
     targets = [labels.harden(labels.encode(given)) for _, given in examples.blocks()]
     counts = label_counts(np.concatenate(targets), len(labels.names))
-    return [labels.names[column] for column in np.flatnonzero(counts == 0)]
+    return [name for name, count in zip(labels.names, counts, strict=True) if not count]

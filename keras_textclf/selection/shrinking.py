@@ -107,11 +107,12 @@ def convert(model: TextClassifier, quantize: bool) -> Converted:
         return Converted(model, quantize, path.stat().st_size, load_export(path))
 
 
-def fit_into(model: TextClassifier, limit: int) -> Converted:
+def fit_into(model: TextClassifier, limit: int, always_quantize: bool = False) -> Converted:
     """The least changed model whose real file fits. Each conversion corrects the estimate."""
     model.check_finite()
     room = limit - _SLACK
-    if estimated_size(model, False) <= 1.1 * room and (whole := convert(model, False)).size <= room:
+    may_fit = not always_quantize and estimated_size(model, False) <= 1.1 * room
+    if may_fit and (whole := convert(model, False)).size <= room:
         return whole
     pruner, best = Pruner(model), None
     rows = pruner.rows_over(_AIM * room) if pruner.size > 1.02 * room else 0
@@ -133,7 +134,7 @@ def fit_into(model: TextClassifier, limit: int) -> Converted:
 
 
 def _evidence(model: TextClassifier, texts: Any, labels: Any) -> tuple[list[str], Any, str]:
-    """The texts to measure on, their labels if these can give an honest score, and what they are."""
+    """The texts to measure on, their labels if they can give an honest score, and what they are."""
     trained = model.parts.examples
     if texts is None and labels is not None:
         raise InputError("labels needs texts.")
