@@ -13,7 +13,7 @@ from keras_textclf.evaluation.predictor import Predictor
 from keras_textclf.models import get_builder, model_names
 from tools.speed.settings import CPP_FASTTEXT
 
-_PART, _FEW = 1500, 10
+_PART, _FEW = 700, 10
 _TOKEN = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S")
 
 
@@ -81,6 +81,14 @@ def word2vec(data: Data) -> Any:
     return default("textcnn", embeddings=data.folder / "vectors" / "googlenews-subset.bin")(data)
 
 
+def bert_on_part(data: Data) -> Any:
+    """One epoch on a few rows, scored through its SavedModel."""
+    part = data.shuffled().take(range(_PART))
+    model = ktc.build_bert(part.texts, part.labels, max_length=32)
+    model.fit(epochs=1, batch_size=16, verbose=0)
+    return exported(model, "m")
+
+
 def few_shot_teacher(data: Data) -> Any:
     data = data.shuffled()
     labels = np.array(data.labels)
@@ -113,7 +121,7 @@ RUNS: dict[str, Callable[[Data], Any]] = {
     "cpp_tuned": cpp(**CPP_FASTTEXT),
     "plain_lstm": default("adversarial_lstm", epsilon=0.0),
     "textcnn_word2vec": word2vec,
-    "bert_on_part": lambda data: exported(default("bert")(data.shuffled().take(range(_PART))), "m"),
+    "bert_on_part": bert_on_part,
     "savedmodel": lambda data: exported(default("fasttext")(data), "m"),
     "tflite": lambda data: exported(default("fasttext")(data), "m.tflite"),
     "tflite_int8": lambda data: exported(default("fasttext")(data), "m.tflite", quantize=True),

@@ -59,7 +59,9 @@ class TorchKernels(Kernels):
         return loss.detach(), output.detach(), list(found)
 
     def train_step(self, model: keras.Model, step: Callable[[Any], Any], *arguments: Any) -> Any:
-        with torch.no_grad():
+        # Keras's dropout draws from PyTorch's global generator, which is put back afterwards.
+        with torch.no_grad(), torch.random.fork_rng():
+            torch.manual_seed(hash((model.parts.seed, int(model.optimizer.iterations.value))))
             return step(*arguments)
 
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:

@@ -22,7 +22,7 @@ from keras_textclf.training.step import FROZEN, layers_of, source_of
 #: Bytes of a streamed data set's ids that stay in memory; more go to a temporary file.
 _STREAM_MEMORY = 32 << 20
 #: A label is weighted up by default once the commonest has this many times its rows.
-_SKEW, _HEAVIEST = 8, 100
+_SKEW, _HEAVIEST = 20, 100
 
 
 @dataclass
@@ -98,7 +98,7 @@ def _label_weights(given: Any, labels: LabelSet, targets: np.ndarray) -> np.ndar
         raise InputError(f'class_weight is {given!r}; give a dict by label, or "balanced".')
     elif not labels.multi_label:  # There, each label's threshold deals with skew.
         ratio = counts.max() / counts
-        weights[:] = np.clip(np.minimum((ratio / _SKEW) ** 2, ratio / 2), 1, _HEAVIEST)
+        weights[:] = np.clip(np.minimum((ratio / _SKEW) ** 2.5, ratio / 2), 1, _HEAVIEST)
     return weights
 
 
