@@ -13,7 +13,7 @@ import numpy as np
 
 from keras_textclf.backend import kernels
 from keras_textclf.data.corpus import Arrays, Corpus, Runner
-from keras_textclf.data.examples import Examples, as_list, as_texts, chunk_slices
+from keras_textclf.data.examples import as_list, as_texts, chunk_slices
 from keras_textclf.data.labels import Label
 from keras_textclf.errors import InputError
 from keras_textclf.evaluation.calibration import probabilities_from, threshold_for_precision
@@ -195,8 +195,7 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         `refit` says whether to finish on the held-out rows too. `backup` names a file that is
         written after each epoch, from which the same call goes on after a crash.
         """
-        examples = self.parts.examples if x is None and y is None else self._examples(x, y)
-        if examples is None:
+        if x is None and y is None and (x := self.parts.examples) is None:
             raise InputError("fit needs texts and labels: a loaded model holds no training data.")
         if not self.compiled:
             self.compile()
@@ -219,7 +218,7 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
             monitor,
             refit,
             backup,
-        ).run(examples)
+        ).run(x, y)
 
     def refit(self) -> None:
         """Finish the last `fit` on the rows that it held out too. The calibration is kept."""
@@ -228,8 +227,10 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
             raise InputError("refit needs a fit whose held-out rows have not been trained on yet.")
         finish()
 
-    def _examples(self, x: Any, y: Any) -> Examples:
-        return Examples(x, y, self.takes_ids)
+    def as_inputs(self, arrays: Mapping[str, Any]) -> Arrays:
+        if set(arrays) != set(self.input):
+            raise InputError(f"x is a dict, so it must hold tokenize's arrays: {list(self.input)}.")
+        return {name: np.asarray(arrays[name], np.int32) for name in self.input}
 
     def evaluate(
         self,
@@ -244,7 +245,7 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         """The compiled loss and metrics. Labels that the model never saw count as errors."""
         if not self.compiled:
             self.compile()
-        data = Labeled.read(self, self._examples(x, y), sample_weight, strict=False)
+        data = Labeled.read(self, x, y, sample_weight, strict=False)
         if unseen := Counter(label for row in data.unseen for label in row):
             named = ", ".join(f"{label!r} ({rows})" for label, rows in unseen.most_common(20))
             warnings.warn(f"Labels that the model never saw count as errors: {named}", stacklevel=2)
@@ -268,7 +269,7 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         """
         runner = self.runner()
         if isinstance(x, Mapping):
-            logits = [runner.function({name: np.asarray(x[name], np.int32) for name in self.input})]
+            logits = [runner.function(self.as_inputs(x))]
         else:
             texts = as_texts(getattr(x, "texts", x), ids=self.takes_ids)
             logits = [

@@ -1,6 +1,6 @@
 import json
-import pickle
 import zipfile
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -8,9 +8,11 @@ import pytest
 
 import keras_textclf as ktc
 from keras_textclf.errors import InputError
-from tests.samples import build_tiny, run_python, tickets, trained
+from tests.samples import build_tiny, tickets, trained
+from tools.score_in_workers import score
 
 TEXTS, LABELS = tickets()
+RELEASED = Path(__file__).parent / "released"
 
 
 def rewritten(source, target, change):
@@ -85,7 +87,13 @@ def test_load_weights_refuses_another_vocabulary_of_the_same_size(name, tmp_path
     np.testing.assert_array_equal(other.predict(["a"]), before)
 
 
-def test_a_pickle_scores_in_a_process_that_imported_nothing(tmp_path):
-    (tmp_path / "model.pickle").write_bytes(pickle.dumps(trained("fasttext")))
-    code = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).classify(['late']))"
-    assert run_python(code, tmp_path / "model.pickle").strip() == "['2']"
+def test_a_pickled_model_scores_in_worker_processes():
+    assert score(trained("fasttext"), TEXTS, size=5) == LABELS
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.keras")), ids=lambda path: path.name)
+def test_files_of_released_formats_still_give_their_answers(path):
+    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    np.testing.assert_allclose(
+        ktc.load_model(path).predict(list(expected)), list(expected.values()), atol=1e-4
+    )

@@ -44,7 +44,9 @@ def run(*arguments: object) -> tuple[float, float, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[300_000, 3_000_000])
-    print("| Rows | File MB | train MB | Epoch s | train s | val_accuracy | predict MB | predict s |")
+    print(
+        "| Rows | File MB | train MB | Epoch s | train s | val_accuracy | predict MB | predict s |"
+    )
     print("|---" * 8 + "|")
     for rows in parser.parse_args().rows:
         with tempfile.TemporaryDirectory() as folder:

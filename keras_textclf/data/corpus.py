@@ -28,8 +28,7 @@ class Corpus:
             for name, featurizer in self.featurizers.items():
                 self.stores[name].append(rows := featurizer.rows(texts[chunk]))
             if keys is not None:
-                ids = rows.values.reshape(len(rows.values), -1)
-                keys.append(hash_runs(ids @ WEIGHTS[::-1][: ids.shape[1]], rows.lengths + 1))
+                keys.append(_keys(rows))
 
     def close(self, order: np.ndarray | None = None) -> "Corpus":
         for store in self.stores.values():
@@ -42,6 +41,15 @@ class Corpus:
     def of(cls, featurizers: Mapping[str, Featurizer], texts: Sequence[Any]) -> "Corpus":
         corpus = cls(featurizers)
         corpus.add(texts)
+        return corpus.close()
+
+    @classmethod
+    def of_arrays(cls, arrays: Arrays, keys: list[np.ndarray]) -> "Corpus":
+        """Of texts that are featurized and padded already."""
+        corpus = cls({name: Featurizer(array.shape[1]) for name, array in arrays.items()})
+        for name, array in arrays.items():
+            corpus.stores[name].append(rows := _unpadded(array))
+        keys.append(_keys(rows))
         return corpus.close()
 
     def share_cut(self) -> float:
@@ -85,12 +93,21 @@ class Corpus:
         corpus = Corpus({name: Featurizer(max(int(self.lengths.max()), 1))}, _FEATURES_IN_MEMORY)
         order = []
         for batch, output in self.run(runner, np.arange(len(self.lengths))):
-            lengths = output.reshape(*output.shape[:2], -1).any(axis=2).sum(axis=1)
-            output = np.concatenate([output, np.zeros_like(output[:, :1])], axis=1)
-            values = output[np.arange(output.shape[1]) <= lengths[:, None]]
-            corpus.stores[name].append(Rows(values, None, lengths))
+            corpus.stores[name].append(_unpadded(output))
             order.append(batch)
         return corpus.close(np.concatenate(order))
+
+
+def _keys(rows: Rows) -> np.ndarray:
+    ids = rows.values.reshape(len(rows.values), -1)
+    return hash_runs(ids @ WEIGHTS[::-1][: ids.shape[1]], rows.lengths + 1)
+
+
+def _unpadded(array: np.ndarray) -> Rows:
+    array = np.concatenate([array, np.zeros_like(array[:, :1])], axis=1)
+    steps = np.arange(array.shape[1])
+    lengths = (array.reshape(*array.shape[:2], -1).any(axis=2) * (steps + 1)).max(axis=1)
+    return Rows(array[steps <= lengths[:, None]], None, lengths)
 
 
 class Runner(NamedTuple):

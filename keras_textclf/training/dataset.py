@@ -36,18 +36,25 @@ class Labeled:
     unseen: list[list[Any]]  # Unless read strictly: each row's labels that the model lacks.
 
     @classmethod
-    def read(cls, model: Any, examples: Examples, weights: Any, strict: bool = True) -> "Labeled":
-        corpus = Corpus(model.featurizers, _STREAM_MEMORY if examples.streamed else np.inf)
+    def read(cls, model: Any, x: Any, y: Any, weights: Any, strict: bool = True) -> "Labeled":
+        """From `Examples`, or from what users give `fit`: the arrays of `tokenize` too."""
         labels: LabelSet = model.parts.labels
         keys: list[np.ndarray] = []
         targets, unseen, rows = [], [], 0
+        arrays = model.as_inputs(x) if isinstance(x, Mapping) else None
+        if arrays is not None:  # Blank texts stand in for them while the labels are checked.
+            x = [""] * len(next(iter(arrays.values())))
+        examples = x if isinstance(x, Examples) else Examples(x, y, model.takes_ids)
+        corpus = Corpus(model.featurizers, _STREAM_MEMORY if examples.streamed else np.inf)
         for texts, given in examples.blocks():
             targets.append(labels.encode(given, strict, rows))
             unseen += [] if strict else labels.unseen(given)
-            corpus.add(texts, keys)
+            if arrays is None:
+                corpus.add(texts, keys)
             rows += len(texts)
+        corpus = corpus.close() if arrays is None else Corpus.of_arrays(arrays, keys)
         every = np.concatenate(targets), _sample_weights(weights, rows), np.concatenate(keys)
-        return cls(corpus.close(), labels, *every, np.arange(rows), unseen)
+        return cls(corpus, labels, *every, np.arange(rows), unseen)
 
     def only(self, rows: np.ndarray) -> "Labeled":
         return dataclasses.replace(self, rows=rows)

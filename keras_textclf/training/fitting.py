@@ -13,7 +13,6 @@ import keras
 import numpy as np
 
 from keras_textclf.backend import kernels
-from keras_textclf.data.examples import Examples
 from keras_textclf.data.splits import hold_out
 from keras_textclf.errors import InputError
 from keras_textclf.evaluation.checks import check_count
@@ -54,12 +53,12 @@ class Fit:
     refit: bool | None
     backup: PathLike | None
 
-    def run(self, examples: Examples) -> keras.callbacks.History:
+    def run(self, x: Any, y: Any) -> keras.callbacks.History:
         model = self.model
         for name in "batch_size", "epochs", "steps_per_epoch", "validation_freq":
             if getattr(self, name) is not None:
                 check_count(getattr(self, name), name)
-        data = Labeled.read(model, examples, self.sample_weight)
+        data = Labeled.read(model, x, y, self.sample_weight)
         share_cut = data.corpus.share_cut()
         train, validation = self._split(self._precomputed(data))
         by_hand = self.sample_weight is not None and self.class_weight is None
@@ -122,8 +121,7 @@ class Fit:
         if (given := self.validation_data) is not None:
             parts = given if isinstance(given, tuple) or _is_pair_of_columns(given) else (given,)
             texts, labels, weights = keras.utils.unpack_x_y_sample_weight(tuple(parts))
-            examples = Examples(texts, labels, self.model.takes_ids)
-            return data, self._precomputed(Labeled.read(self.model, examples, weights, False))
+            return data, self._precomputed(Labeled.read(self.model, texts, labels, weights, False))
         share = self.validation_split
         if isinstance(share, np.ndarray):
             return data.only(np.setdiff1d(data.rows, share)), data.only(np.unique(share))

@@ -220,3 +220,14 @@ def test_a_nan_loss_stops_training_and_is_not_saved(tmp_path):
 def test_bad_input_names_the_argument_and_the_row(texts, labels, options, message):
     with pytest.raises(InputError, match=message):
         ktc.build_textcnn(texts, labels, **options)
+
+
+def test_tokenized_arrays_can_stand_in_for_texts():
+    model = build_tiny("fasttext", TEXTS, LABELS)
+    model.fit(model.tokenize(TEXTS), LABELS, epochs=3, verbose=0)
+    arrays = model.tokenize(NEW_TEXTS)
+    assert accuracy(model) > 0.9
+    np.testing.assert_allclose(model.predict(arrays), model.predict(NEW_TEXTS), atol=1e-6)
+    assert model.evaluate(arrays, NEW_LABELS) == pytest.approx(
+        model.evaluate(NEW_TEXTS, NEW_LABELS)
+    )
