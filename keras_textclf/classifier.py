@@ -1,10 +1,9 @@
 """The model that every builder returns."""
 
 import sys
-import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import keras
 import numpy as np
 
 from keras_textclf.backend import kernels
-from keras_textclf.data.corpus import Arrays, Corpus, Runner
+from keras_textclf.data.corpus import Arrays, Corpus
 from keras_textclf.data.examples import as_list, as_texts, chunk_slices
 from keras_textclf.data.labels import Label
 from keras_textclf.errors import InputError
@@ -22,7 +21,7 @@ from keras_textclf.evaluation.decisions import as_flags
 from keras_textclf.evaluation.predictor import Predictor
 from keras_textclf.files import PathLike
 from keras_textclf.layers.adversarial import Perturbation
-from keras_textclf.layers.lookup import Frozen, register
+from keras_textclf.layers.lookup import register
 from keras_textclf.layers.pooling import AttentionPooling
 from keras_textclf.parts import Parts
 from keras_textclf.saving import SafeSaving
@@ -35,16 +34,15 @@ from keras_textclf.training.fitting import Fit
 from keras_textclf.training.optimizer import RowSparseAdam
 from keras_textclf.training.recipe import Recipe
 from keras_textclf.training.scoring import Scored
-from keras_textclf.training.step import FROZEN, layers_of, sparse_step
+from keras_textclf.training.step import layers_of, sparse_step
+from keras_textclf.views import GraphViews
 
 #: Characters that `predict` featurizes and sorts by length at a time.
 _PREDICT_CHARACTERS = 8_000_000
-_MIXED_TOKENS = 1 << 20
-_CACHE_LOCK = threading.RLock()
 
 
 @register
-class TextClassifier(SafeSaving, Predictor, keras.Model):
+class TextClassifier(SafeSaving, GraphViews, Predictor, keras.Model):
     """A Functional model that carries its tokenizer and labels, and so takes raw text."""
 
     def __init__(self, inputs: Any, outputs: Any, parts: Parts, name: str | None = None) -> None:
@@ -86,52 +84,12 @@ class TextClassifier(SafeSaving, Predictor, keras.Model):
         return any(isinstance(f, IdFeaturizer) for f in self.featurizers.values())
 
     @property
-    def head(self) -> keras.Layer:
-        return self._cached("head", lambda: self.get_layer("probabilities"))
-
-    @property
     def temperature(self) -> float:
         return float(self.head.temperature.numpy())
 
     @property
     def thresholds(self) -> np.ndarray:
         return self.head.thresholds.numpy()
-
-    @property
-    def encoder(self) -> keras.Model:
-        """From `tokenize`'s arrays to one vector for each text. It shares this model's weights."""
-        vector = self.get_layer("logits").input
-        return self._cached("encoder", lambda: keras.Model(self.input, vector))
-
-    def tail(self) -> keras.Model:
-        """The part of the graph after its frozen encoder."""
-        return self._cached("tail", lambda: self._after_frozen(self.output))
-
-    def _after_frozen(self, output: Any) -> keras.Model:
-        features = layers_of(self, Frozen)[0].output
-        given = keras.Input(features.shape[1:], name=FROZEN)
-        return keras.Model({FROZEN: given}, keras.Model(features, output)(given))
-
-    def runner(self, part: str = "whole") -> Runner:
-        """A compiled function. "whole" and "tail" give logits; "frozen" gives the tail's input."""
-
-        def make() -> Runner:
-            if part == "tail":
-                network = self._after_frozen(self.head.input)
-            else:
-                output = self.head.input if part == "whole" else layers_of(self, Frozen)[0].output
-                network = keras.Model(self.input, output)
-            mixed = self.recipe.skips_padding and kernels.slices and not kernels.on_gpu()
-            tokens = _MIXED_TOKENS if mixed else self.recipe.predict_tokens
-            return Runner(kernels.inference(network), tokens, kernels.static_shapes, mixed)
-
-        return self._cached(f"{part} runner", make)
-
-    def _cached(self, name: str, make: Callable[[], Any]) -> Any:
-        with _CACHE_LOCK:
-            if name not in self.parts.cache:
-                self.parts.cache[name] = make()
-            return self.parts.cache[name]
 
     def compile(self, optimizer: Any = None, loss: Any = None, *args: Any, **kwargs: Any) -> None:
         """As in Keras. An optimizer or loss that is left out is the recipe's; with no loss and no

@@ -23,6 +23,8 @@ class Kernels:
     static_shapes = False
     #: Whether `in_slices` skips padding.
     slices = False
+    #: Whether chains of elementwise ops run as one pass over memory.
+    fuses = True
 
     def on_gpu(self) -> bool:
         raise NotImplementedError

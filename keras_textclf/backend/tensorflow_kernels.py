@@ -28,6 +28,7 @@ def _native(value: Any) -> Any:
 
 class TensorFlowKernels(Kernels):
     slices = True
+    fuses = False
 
     def on_gpu(self) -> bool:
         return not builtin_only.get() and bool(tf.config.list_logical_devices("GPU"))

@@ -9,12 +9,12 @@ import math
 import keras
 from keras import ops
 
-from keras_textclf.backend import Tensor
+from keras_textclf.backend import Tensor, kernels
 
 
 def worthwhile(training: bool | None) -> bool:
     """Whether to use the functions here. Inference keeps the plain ops, which TFLite knows."""
-    return bool(training) and keras.backend.backend() == "tensorflow"
+    return bool(training) and not kernels.fuses
 
 
 @keras.saving.register_keras_serializable(package="keras_textclf")

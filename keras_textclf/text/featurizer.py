@@ -67,12 +67,11 @@ class Featurizer:
 
 
 @dataclass(eq=False)
-class KeyedFeaturizer(Featurizer):
-    """A featurizer whose ids are positions in `keys`, with how often training texts had each."""
+class IndexedFeaturizer(Featurizer):
+    """A featurizer that folds text with `table`, and whose ids are positions in `keys`."""
 
     table: np.ndarray
     keys: np.ndarray
-    counts: np.ndarray
 
     @cached_property
     def index(self) -> KeyIndex:
@@ -84,6 +83,13 @@ class KeyedFeaturizer(Featurizer):
 
     def fingerprint(self) -> bytes:
         return hashlib.sha256(self.keys.tobytes()).digest()
+
+
+@dataclass(eq=False)
+class KeyedFeaturizer(IndexedFeaturizer):
+    """One whose keys were learned from the training texts, with how often those had each."""
+
+    counts: np.ndarray
 
     def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
         hidden = random.random(ids.shape, np.float32) < self._rarity.take(ids)

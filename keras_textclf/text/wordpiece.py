@@ -1,17 +1,15 @@
 """BERT's WordPiece."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from keras_textclf.errors import InputError
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
-from keras_textclf.text.featurizer import Featurizer
-from keras_textclf.text.hashing import SALT, KeyIndex, hash_runs, prefix_hashes
+from keras_textclf.text.featurizer import IndexedFeaturizer
+from keras_textclf.text.hashing import SALT, hash_runs, prefix_hashes
 from keras_textclf.text.matching import longest_match, room_left, walk
 from keras_textclf.text.scanning import Rows, scan
 from keras_textclf.text.unicode import bert_table
@@ -20,11 +18,9 @@ _LONGEST_WORD = 100
 
 
 @dataclass(eq=False)
-class WordPieceFeaturizer(Featurizer):
+class WordPieceFeaturizer(IndexedFeaturizer):
     """`max_length` counts [CLS] and [SEP]. Text that spells a special token stays text."""
 
-    table: np.ndarray
-    keys: np.ndarray
     longest_piece: int
     unknown: int
     opening: int
@@ -42,17 +38,6 @@ class WordPieceFeaturizer(Featurizer):
         keys = hash_runs(codes, lengths + 1) + SALT * continues
         ids = map(list(vocabulary).index, special)
         return cls(max_length, bert_table(lowercase), keys, int(lengths.max()), *ids)
-
-    @cached_property
-    def index(self) -> KeyIndex:
-        return KeyIndex(self.keys)
-
-    @property
-    def size(self) -> int:
-        return len(self.keys)
-
-    def fingerprint(self) -> bytes:
-        return hashlib.sha256(self.keys.tobytes()).digest()
 
     def is_cut(self, lengths: np.ndarray) -> np.ndarray:
         return lengths > self.max_length - 2
