@@ -112,6 +112,16 @@ def fit_temperature(
     return float(np.exp(-position))
 
 
+def fit_offsets(logits: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """What to add to each label's logit, if anything, for it to win `expected` of these rows."""
+    offsets = np.zeros(logits.shape[1], np.float32)
+    wanted = np.minimum(np.round(expected).astype(int), len(logits) - 1)
+    for label in np.flatnonzero(wanted):
+        shortfalls = np.sort(np.delete(logits, label, axis=1).max(axis=1) - logits[:, label])
+        offsets[label] = max(shortfalls[wanted[label] - 1 : wanted[label] + 1].mean(), 0)
+    return offsets
+
+
 def fit_thresholds(probabilities: ArrayLike, targets: ArrayLike) -> np.ndarray:
     """A float32 threshold per label that maximises its F1 on a multi-label set.
 

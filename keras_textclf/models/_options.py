@@ -27,7 +27,7 @@ class WordOptions(Options, total=False):
     embedding_dim: int | None
     #: A vector file, gensim vectors, "word2vec", or an encoder as "hf://...".
     embeddings: Any
-    #: Whether pretrained vectors stay fixed, are fine-tuned (the default), or both, side by side.
+    #: Whether pretrained vectors stay fixed, are fine-tuned, or both, side by side.
     embeddings_mode: Literal["static", "tuned", "both"]
     #: More texts, for "word2vec" and for virtual adversarial training.
     unlabeled: Iterable[str] | None

@@ -1,5 +1,6 @@
 """The part of building a model that all architectures share: its inputs and its head."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ from keras_textclf.text.words import WordFeaturizer
 from keras_textclf.training.recipe import Recipe
 
 #: The deviation of random word vectors at the start, and of pretrained ones once scaled.
-RANDOM_SCALE, PRETRAINED_SCALE = 0.02, 0.2
+RANDOM_SCALE, PRETRAINED_SCALE = 0.02, 0.1
 
 
 class Task:
@@ -69,14 +70,13 @@ class Task:
                 table.table.assign(start)
         return found
 
-    def words(self, default_dim: int, kind: type[Table] = Table) -> Words:
+    def words(self, default_dim: int, kind: type[Table] = Table, mode: str = "tuned") -> Words:
         """The texts' words as vectors, random or pretrained as the options say."""
         source, dim = self.options.get("embeddings"), self.options.get("embedding_dim")
-        mode = self.options.get("embeddings_mode", "tuned")
         featurizer: Any
         if source is None:
-            if mode != "tuned":
-                raise InputError(f"embeddings_mode={mode!r} needs embeddings= to start from.")
+            if self.options.get("embeddings_mode", "tuned") != "tuned":
+                raise InputError("embeddings_mode needs embeddings= to start from.")
             if self.takes_ids:
                 featurizer = IdFeaturizer(self.max_length or 1 << 16, self.options["vocab_size"])
             else:
@@ -89,13 +89,17 @@ class Task:
             source, self.chunks, self.max_length, dim, self.seed
         )
         vectors *= PRETRAINED_SCALE
-        channels = {"static": [False], "tuned": [True], "both": [True, False]}[mode]
+        channels = {"static": [False], "tuned": [True], "both": [True, False]}
         tables = [
             (
                 kind(len(vectors), vectors.shape[1], RANDOM_SCALE, trainable=tuned, name=name),
                 vectors,
             )
-            for tuned, name in zip(channels, ["embedding", "static_embedding"], strict=False)
+            for tuned, name in zip(
+                channels[self.options.get("embeddings_mode", mode)],
+                ["embedding", "static_embedding"],
+                strict=False,
+            )
         ]
         first, *others = self.lookup("words", featurizer, *tables)
         if others:
@@ -108,6 +112,10 @@ class Task:
         """The compiled model: a linear layer on `vector`, then probabilities."""
         labels = self.labels
         usual = recipe.learning_rate * (min(len(labels.names), 100) / 2) ** recipe.label_power
+        if self.coverage is not None and recipe.label_power:
+            # Pretrained vectors are worth keeping, so the layers above do more of the learning.
+            usual = min(2.5 * usual, max(usual, 3e-3))
+            recipe = dataclasses.replace(recipe, table_rate=recipe.table_rate / 10)
         recipe = recipe.at_rate(self.options.get("learning_rate") or usual)
         # Most labels of a multi-label set are absent from most texts; start out knowing that.
         prior = keras.initializers.Constant(

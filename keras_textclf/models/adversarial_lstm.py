@@ -14,7 +14,7 @@ from keras_textclf.models._task import Task
 from keras_textclf.training.recipe import Recipe
 from keras_textclf.training.step import layers_of
 
-RECIPE = Recipe(learning_rate=1e-3, table_rate=0.015, label_power=0.25)
+RECIPE = Recipe(learning_rate=1e-3, table_rate=0.006, label_power=0.25)
 
 
 @builder
@@ -23,7 +23,7 @@ def build_adversarial_lstm(
     labels: Any = None,
     *,
     units: int = 64,
-    epsilon: float = 3.0,
+    epsilon: float = 6.0,
     dropout: float = 0.5,
     embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],

@@ -12,7 +12,7 @@ from keras_textclf.layers.bag import FeatureWeights, WeightedBag
 from keras_textclf.layers.lookup import Expand, Table
 from keras_textclf.layers.pooling import MeanOverTime
 from keras_textclf.models._options import WordOptions, builder
-from keras_textclf.models._task import Task
+from keras_textclf.models._task import PRETRAINED_SCALE, Task
 from keras_textclf.text.ngrams import BagFeaturizer, NgramFeaturizer, SubwordFeaturizer
 from keras_textclf.training.recipe import Recipe
 
@@ -42,7 +42,7 @@ def build_fasttext(
     """Words, runs of up to `ngrams` words, and each word's first letters (`stems`).
 
     `subwords=(3, 4, 5)` adds runs of that many characters. Pretrained `embeddings` are averaged
-    beside these features.
+    beside these features, and are static by default.
     """
     task = Task("fasttext", texts, labels, options)
     dim = options.get("embedding_dim") or int(np.clip(len(task.labels.names), 4, 128))
@@ -55,8 +55,11 @@ def build_fasttext(
         pieces = SubwordFeaturizer.learn(task.chunks, characters, list(subwords))
         vectors.append(_bag(task, "subwords", pieces, dim))
     if task.takes_ids or options.get("embeddings") is not None or "embeddings_mode" in options:
-        rows, index, keep = task.words(default_dim=64)
-        vectors.append(MeanOverTime()(Expand()(rows, index), keep))
+        rows, index, keep = task.words(default_dim=64, mode="static")
+        mean = MeanOverTime()(Expand()(rows, index), keep)
+        vectors.append(
+            mean if task.takes_ids else keras.layers.Rescaling(1 / PRETRAINED_SCALE)(mean)
+        )
     vector = keras.layers.Concatenate()(vectors) if len(vectors) > 1 else vectors[0]
     return task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE, "orthogonal")
 

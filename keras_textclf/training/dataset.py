@@ -22,7 +22,7 @@ from keras_textclf.training.step import FROZEN, layers_of, source_of
 #: Bytes of a streamed data set's ids that stay in memory; more go to a temporary file.
 _STREAM_MEMORY = 32 << 20
 #: A label is weighted up by default once the commonest has this many times its rows.
-_SKEW, _HEAVIEST = 20, 100
+_SKEW, _HEAVIEST = 20, 8
 
 
 @dataclass
@@ -69,6 +69,11 @@ class Labeled:
             factors = np.where(hard.any(axis=1), (hard * by_label).max(axis=1), np.float32(1))
         return dataclasses.replace(self, weights=self.weights * factors)
 
+    def rare_shares(self) -> np.ndarray:
+        """The share of the rows that each very rare label has, and zero for the other labels."""
+        counts = label_counts(self.labels.harden(self.targets), len(self.labels.names))
+        return counts / len(self.targets) * (counts * _SKEW < counts.max())
+
     def targets_for(self, model: Any, rows: np.ndarray) -> np.ndarray:
         """Targets in the form that the model's compiled loss takes."""
         targets = self.targets[rows]
@@ -104,8 +109,7 @@ def _label_weights(given: Any, labels: LabelSet, targets: np.ndarray) -> np.ndar
     elif given is not None:
         raise InputError(f'class_weight is {given!r}; give a dict by label, or "balanced".')
     elif not labels.multi_label:  # There, each label's threshold deals with skew.
-        ratio = counts.max() / counts
-        weights[:] = np.clip(np.minimum((ratio / _SKEW) ** 2.5, ratio / 2), 1, _HEAVIEST)
+        weights[:] = np.clip((counts.max() / counts / _SKEW) ** 2, 1, _HEAVIEST)
     return weights
 
 

@@ -90,12 +90,12 @@ class Fit:
                 verbose=self.verbose,
             )
         except KeyboardInterrupt:
-            self._settle(supervisor)
+            self._settle(supervisor, train)
             raise
-        self._settle(supervisor)
+        lift = self._settle(supervisor, train)
         kept = supervisor.best.epoch + 1 or supervisor.epochs
         if validation is not None and self.validation_data is None:
-            model.parts.refit = partial(refit, model, batcher, validation.rows, kept)
+            model.parts.refit = partial(refit, model, batcher, validation.rows, kept, lift)
             if self._refits():
                 self._say("Refitting on all rows.")
                 model.refit()
@@ -180,11 +180,17 @@ class Fit:
             supervisor.backup = Backup(Path(self.backup), run.hexdigest())
             supervisor.backup.restore(supervisor)
 
-    def _settle(self, supervisor: Supervisor) -> None:
-        """Leave the model with the weights to keep, calibrated."""
+    def _settle(self, supervisor: Supervisor, train: Labeled) -> np.ndarray:
+        """Leave the model with the weights to keep, calibrated. Returns any lift of its bias."""
         supervisor.keep_best()
+        lift = np.zeros(len(self.model.label_names), np.float32)
         if supervisor.validation is not None and supervisor.epochs:
-            (supervisor.best.scored or Scored(self.model, supervisor.validation)).calibrate()
+            scored = supervisor.best.scored or Scored(self.model, supervisor.validation)
+            unweighted = self.class_weight is None and self.sample_weight is None
+            if unweighted and not self.model.multi_label and (shares := train.rare_shares()).any():
+                lift = scored.lift_rare_labels(shares)
+            scored.calibrate()
+        return lift
 
     def _refits(self) -> bool:
         if self.refit is not None:
@@ -198,7 +204,7 @@ def _loop(model: Any, batcher: Batcher, first: int, **options: Any) -> keras.cal
     return keras.Model.fit(model, batches, initial_epoch=first, shuffle=False, **options)
 
 
-def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
+def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int, lift: np.ndarray) -> None:
     """Go on until the held-out rows have been seen as often as the rest, with those mixed in."""
     train = batcher.data
     shuffled = np.random.default_rng(model.parts.seed).permutation(train.rows)
@@ -206,9 +212,11 @@ def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
     rows = np.concatenate([others, np.tile(held, epochs)])
     batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
     temperature, history = model.temperature, model.history
-    # More steps make the logits larger, which the temperature has to follow.
+    # More steps make the logits larger, which the temperature and the lift have to follow.
     sample = train.only(shuffled[-_SPREAD_ROWS:])
-    temperature /= Scored(model, sample).spread()
+    bias = model.get_layer("logits").bias
+    bias.assign_sub(lift)
+    spread = Scored(model, sample).spread()
     model.head.temperature.assign(1.0)
     if isinstance(model.optimizer, RowSparseAdam):
         model.optimizer.restart(batcher.steps if model.recipe.decay else None)
@@ -216,7 +224,9 @@ def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int) -> None:
     try:
         _loop(model, batcher, epochs, epochs=epochs + 1, **options)
     finally:
-        model.head.temperature.assign(temperature * Scored(model, sample).spread())
+        growth = Scored(model, sample).spread() / spread
+        model.head.temperature.assign(temperature * growth)
+        bias.assign_add(lift * growth)
         model.history = history
 
 

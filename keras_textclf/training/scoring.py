@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from keras_textclf.evaluation.calibration import (
+    fit_offsets,
     fit_temperature,
     fit_thresholds,
     log_loss,
@@ -68,6 +69,17 @@ class Scored:
         logs["macro_f1"] = macro_f1(answers, self.targets)
         logs["calibrated_loss"] = log_loss(self.logits, self.targets, temperature, self.weights)
         return {f"val_{name}": value for name, value in logs.items()}
+
+    def lift_rare_labels(self, shares: np.ndarray) -> np.ndarray:
+        """Raise the bias of labels that the model gives these rows less often than `shares`.
+
+        A few training rows are soon memorised, which leaves a rare label's other texts ranked
+        well but short of the top. Returns what was added to the bias.
+        """
+        offsets = fit_offsets(self.logits, shares * len(self.targets))
+        self.model.get_layer("logits").bias.assign_add(offsets)
+        self.logits = self.logits + offsets
+        return offsets
 
     def calibrate(self) -> None:
         """Set the model's temperature and, for multi-label, its thresholds from these rows."""

@@ -81,5 +81,5 @@ def test_every_builder_option_has_a_flag(textclf, name):
 
 def test_models_shows_defaults(textclf):
     lines = [line.split() for line in textclf("models", "textcnn", "bert").out.splitlines()]
-    assert ["--kernel-sizes", "N,N", "1,2,3"] in lines
+    assert ["--kernel-sizes", "N,N", "2,3,4"] in lines
     assert ["--trainable", "/", "--no-trainable", "--trainable"] in lines

@@ -12,8 +12,8 @@ TEXTS, LABELS = ["good film", "bad film", "good unheard", "bad"] * 8, ["yes", "n
 
 
 def vectors(**rows):
-    keyed = KeyedVectors(2)
-    keyed.add_vectors(list(rows), np.array(list(rows.values()), "float32"))
+    keyed = KeyedVectors(32)
+    keyed.add_vectors(list(rows), np.tile(np.float32(list(rows.values())), 16))
     return keyed
 
 
@@ -24,9 +24,9 @@ CASED = vectors(Good=[1, 0], good=[0, 1], bad=[-1, 0], film=[0, 1], Great=[1, 0.
     "name", ["textcnn", "fasttext", "bilstm", "adversarial_lstm", "transformer"]
 )
 def test_words_that_training_never_saw_use_their_vectors(name, capsys):
-    options = {"embedding_dim": None, "embeddings_mode": "static", "learning_rate": 0.02}
+    options = {"embedding_dim": None, "embeddings_mode": "static", "learning_rate": 4e-3}
     model = build_tiny(name, TEXTS, LABELS, embeddings=CASED, **options)
-    model.fit(epochs=15, validation_split=0)
+    model.fit(epochs=25, validation_split=0)
     assert "cover 85.7% of the tokens" in capsys.readouterr().out
     assert model.classify(["great film", "AWFUL film"]) == ["yes", "no"]
 
@@ -64,7 +64,7 @@ def test_vectors_from_texts_or_an_encoder_put_like_words_together(source, monkey
 
 
 def test_vectors_that_do_not_fit_are_refused():
-    with pytest.raises(InputError, match="vectors of 2"):
+    with pytest.raises(InputError, match="vectors of 32"):
         ktc.build_textcnn(TEXTS, LABELS, embeddings=CASED, embedding_dim=3)
     with pytest.raises(InputError, match="none of the texts' words"):
         ktc.build_textcnn(["一", "二"], [0, 1], embeddings=CASED)
