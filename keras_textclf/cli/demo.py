@@ -43,7 +43,7 @@ def demo(folder: Path) -> None:
     train_file, test_file = _write_sample(folder / "demo_data")
     data, test = read_labelled(train_file, {}), open_dataset(test_file, {})
     with progress():
-        model = ktc.build_fasttext(data, subwords=(3, 4, 5))
+        model = ktc.build_fasttext(data)
         model.fit(verbose=0)
     accuracy = model.assess(test.texts, test.labels).accuracy
     click.echo(f"Held-out accuracy: {accuracy:.1%} on {len(test)} messages")

@@ -53,7 +53,7 @@ def build_fasttext(
     if subwords and not task.takes_ids:
         characters = task.max_length and 8 * task.max_length
         pieces = SubwordFeaturizer.learn(task.chunks, characters, list(subwords))
-        vectors.append(_bag(task, "subwords", pieces, dim))
+        vectors = [keras.layers.Add()([*vectors, _bag(task, "subwords", pieces, dim)])]
     if task.takes_ids or options.get("embeddings") is not None or "embeddings_mode" in options:
         rows, index, keep = task.words(default_dim=64, mode="static")
         mean = MeanOverTime()(Expand()(rows, index), keep)

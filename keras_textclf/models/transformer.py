@@ -10,7 +10,7 @@ from keras_textclf.layers.lookup import Expand
 from keras_textclf.layers.pooling import MeanOverTime
 from keras_textclf.layers.transformer import EncoderBlock, SinusoidalPositions
 from keras_textclf.models._options import WordOptions, builder
-from keras_textclf.models._task import Task
+from keras_textclf.models._task import PRETRAINED_SCALE, Task
 from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(
@@ -33,8 +33,10 @@ def build_transformer(
     """`layers` blocks as wide as the embeddings, whose feed-forward layers are `units` wide."""
     task = Task("transformer", texts, labels, options)
     rows, index, keep = task.words(default_dim=128)
-    # A quarter of the paper's factor, so that the words do not drown out their positions.
-    rows = keras.layers.Rescaling(rows.shape[-1] ** 0.5 / 4)(rows)
+    # Random vectors grow as they train, so they get a quarter of the paper's factor and do not
+    # drown out their positions. Pretrained ones start out the size of the positions.
+    factor = rows.shape[-1] ** 0.5 / 4 if task.coverage is None else 1 / PRETRAINED_SCALE
+    rows = keras.layers.Rescaling(factor)(rows)
     if rows.shape[-1] % heads:  # Pretrained vectors come in any width.
         rows = keras.layers.Dense(-(-rows.shape[-1] // heads) * heads)(rows)
     rows = keras.layers.Dropout(embedding_dropout)(rows)
