@@ -10,9 +10,11 @@ TEXTS, LABELS = tickets()
 NEXT_BACKEND = {"tensorflow": "jax", "jax": "torch", "torch": "tensorflow"}
 LOAD = """
 import json, os, sys
-if os.environ["KERAS_BACKEND"] != "tensorflow":
-    sys.modules["tensorflow"] = None
-sys.modules["keras_hub"] = None
+from importlib.machinery import PathFinder
+
+absent = {"tensorflow", "keras_hub"} - {os.environ["KERAS_BACKEND"]}
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in absent else find(name, *rest)
 from keras_textclf import TextClassifier
 import keras
 
