@@ -61,7 +61,12 @@ def build_fasttext(
             mean if task.takes_ids else keras.layers.Rescaling(1 / PRETRAINED_SCALE)(mean)
         )
     vector = keras.layers.Concatenate()(vectors) if len(vectors) > 1 else vectors[0]
-    return task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE, "orthogonal")
+    model = task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE, "orthogonal")
+    if len(vectors) > 1:  # Random weights on pretrained vectors would be noise for the bag to undo.
+        kernel = model.get_layer("logits").kernel
+        start = keras.initializers.Orthogonal()((dim, kernel.shape[1]))
+        kernel.assign(keras.ops.pad(start, [(0, kernel.shape[0] - dim), (0, 0)]))
+    return model
 
 
 def _bag(task: Task, name: str, featurizer: BagFeaturizer, dim: int) -> Tensor:
