@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def default_share(rows: int) -> float:
+    """The share of this many rows to hold out: a tenth, and at most 5,000 of them."""
+    return min(0.1, 5000 / rows)
+
+
 def label_counts(targets: np.ndarray, labels: int) -> np.ndarray:
     return np.bincount(targets, minlength=labels) if targets.ndim == 1 else targets.sum(axis=0)
 

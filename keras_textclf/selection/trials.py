@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.labels import LabelSet
-from keras_textclf.data.splits import folds, hold_out
+from keras_textclf.data.splits import default_share, folds, hold_out
 from keras_textclf.errors import ExportError, InputError, TrainingError
 from keras_textclf.evaluation.calibration import fit_thresholds, log_loss
 from keras_textclf.evaluation.decisions import as_flags
@@ -20,7 +20,6 @@ from keras_textclf.selection.ensemble import logits_from
 from keras_textclf.selection.leaderboard import Entry
 from keras_textclf.selection.pruning import estimated_size
 from keras_textclf.selection.shrinking import headline_metric
-from keras_textclf.training.fitting import HELD_OUT_SHARE, MOST_HELD_OUT
 
 #: What ends one model's trial, and not the whole run.
 FAILURES = (InputError, TrainingError, ExportError, ImportError)
@@ -39,7 +38,7 @@ class Split:
         numbers: dict[str, int] = {}
         plain = (" ".join(text.casefold().split()) for text in texts)
         keys = np.array([numbers.setdefault(text, len(numbers)) for text in plain])
-        share = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(texts))
+        share = default_share(len(texts))
         pairs = (
             folds(self.targets, keys, count, seed)
             if count > 1

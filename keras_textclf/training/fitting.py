@@ -13,7 +13,7 @@ import keras
 import numpy as np
 
 from keras_textclf.backend import kernels
-from keras_textclf.data.splits import hold_out
+from keras_textclf.data.splits import default_share, hold_out
 from keras_textclf.errors import InputError
 from keras_textclf.evaluation.checks import check_count
 from keras_textclf.files import PathLike
@@ -27,7 +27,6 @@ from keras_textclf.training.supervisor import DEFAULT_MONITOR, Backup, Superviso
 #: From this many tokens on, another epoch must earn the recipe's whole `least_gain`.
 _MANY_TOKENS = 3_000_000
 _SPREAD_ROWS = 256
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 5000
 #: Small data sets get smaller batches, more epochs and more patience, to reach these step counts.
 _STEPS_PER_EPOCH, _STEPS_OF_PATIENCE, _STEPS_OF_DECAY = 24, 48, 120
 
@@ -126,7 +125,7 @@ class Fit:
         if isinstance(share, np.ndarray):
             return data.only(np.setdiff1d(data.rows, share)), data.only(np.unique(share))
         if share is None:
-            share = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(data.rows))
+            share = default_share(len(data.rows))
         if not 0 <= share < 1:
             raise InputError(f"validation_split is {share!r}; it must be from 0 to below 1.")
         targets = data.labels.harden(data.targets)
