@@ -1,6 +1,7 @@
 """What each row of the accuracy tables trains. Nothing here sees a test split."""
 
 import re
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -111,7 +112,12 @@ def small(data: Data) -> Any:
 
 
 def auto(**options: Any) -> Callable[[Data], Any]:
-    return lambda data: ktc.auto_train(data.texts, data.labels, seed=data.seed, **options)[0]
+    def run(data: Data) -> Any:
+        model, board = ktc.auto_train(data.texts, data.labels, seed=data.seed, verbose=0, **options)
+        print(board, file=sys.stderr)
+        return exported(model, "m.tflite", quantize=True) if "max_size" in options else model
+
+    return run
 
 
 RUNS: dict[str, Callable[[Data], Any]] = {

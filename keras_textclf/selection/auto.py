@@ -34,21 +34,22 @@ class Candidate(NamedTuple):
         return self.vectors or self.architecture == "bert"
 
 
-#: In order of what they promise for their cost. Unlike models make the best ensemble.
+#: Cheapest first, but with the likeliest winners ahead of those that only add variety to an
+#: ensemble, since the time may run out.
 CANDIDATES = (
     Candidate("fasttext", "fasttext", {}),
-    Candidate("textcnn + vectors", "textcnn", {}, vectors=True),
-    Candidate("bert", "bert", {}),
-    Candidate("bert, frozen", "bert", {"trainable": False}),
-    Candidate("fasttext + subwords", "fasttext", {"subwords": (3, 4, 5)}),
-    Candidate("rcnn + vectors", "rcnn", {}, vectors=True),
-    Candidate("textcnn", "textcnn", {}),
-    Candidate("rcnn", "rcnn", {}),
-    Candidate("adversarial_lstm", "adversarial_lstm", {}),
-    Candidate("bilstm_attention", "bilstm_attention", {}),
-    Candidate("transformer", "transformer", {}),
     Candidate("fasttext + trigrams", "fasttext", {"ngrams": 3}),
+    Candidate("fasttext + subwords", "fasttext", {"subwords": (3, 4, 5)}),
+    Candidate("textcnn + vectors", "textcnn", {}, vectors=True),
+    Candidate("bert, frozen", "bert", {"trainable": False}),
+    Candidate("bert", "bert", {}),
+    Candidate("textcnn", "textcnn", {}),
+    Candidate("adversarial_lstm", "adversarial_lstm", {}),
+    Candidate("rcnn + vectors", "rcnn", {}, vectors=True),
+    Candidate("transformer", "transformer", {}),
+    Candidate("rcnn", "rcnn", {}),
     Candidate("textcnn, wide", "textcnn", {"kernel_sizes": (3, 4, 5)}),
+    Candidate("bilstm_attention", "bilstm_attention", {}),
     Candidate("bilstm", "bilstm", {}),
 )
 #: Data sets with fewer rows are cross-validated, and a sample is never smaller.

@@ -18,7 +18,7 @@ from keras_textclf.layers.probabilities import Probabilities
 from keras_textclf.selection.surgery import graph_from
 
 #: How far, as a deviation, a weight is expected to be from an equal share.
-_WEIGHT_SPREAD = 0.3
+_WEIGHT_SPREAD = 0.2
 
 
 def ensemble(
