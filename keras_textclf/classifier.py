@@ -230,8 +230,9 @@ class TextClassifier(SafeSaving, GraphViews, Predictor, keras.Model):
             logits = [runner.function(self.as_inputs(x))]
         else:
             texts = as_texts(getattr(x, "texts", x), ids=self.takes_ids)
+            runner = runner._replace(rows=batch_size or runner.rows)
             logits = [
-                Corpus.of(self.featurizers, texts[rows]).map(runner._replace(rows=batch_size))
+                Corpus.of(self.featurizers, texts[rows]).map(runner)
                 for rows in chunk_slices(texts, _PREDICT_CHARACTERS)
             ] or [np.zeros((0, len(self.parts.labels.names)), np.float32)]
         scaled = np.concatenate(logits) / np.float32(self.temperature)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_textclf.data.dataset import Dataset
 from keras_textclf.data.examples import Examples
 from keras_textclf.data.labels import LabelSet
 from keras_textclf.errors import InputError
@@ -41,6 +42,12 @@ class Parts:
     refit: Callable[[], None] | None = field(default=None, init=False)
     #: Views of the graph and compiled functions, each made on first use.
     cache: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def adopt(self, examples: Examples | None) -> None:
+        """Make `examples` the data that `fit()` trains on, and take over its text columns."""
+        self.examples = examples
+        if examples and isinstance(source := examples.source, Dataset):
+            self.text_columns, self.text_joiner = list(source.text_columns), source.text_joiner
 
     def fingerprint(self) -> str:
         """Equal for two models whose ids and output columns mean the same."""

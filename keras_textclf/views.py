@@ -9,10 +9,13 @@ import keras
 from keras_textclf.backend import kernels
 from keras_textclf.data.corpus import Runner
 from keras_textclf.layers.lookup import Frozen
+from keras_textclf.layers.recurrent import BiLSTM
 from keras_textclf.training.step import FROZEN, layers_of
 
 #: Tokens, padding included, in a batch whose layers skip padding.
 _MIXED_TOKENS = 1 << 20
+#: Texts in a batch for an LSTM, whose gates then stay in the cache from one op to the next.
+_LSTM_ROWS = 256
 _CACHE_LOCK = threading.RLock()
 
 
@@ -54,7 +57,10 @@ class GraphViews:
                 network = keras.Model(self.input, output)
             mixed = self.parts.recipe.skips_padding and kernels.slices and not kernels.on_gpu()
             tokens = _MIXED_TOKENS if mixed else self.parts.recipe.predict_tokens
-            return Runner(kernels.inference(network), tokens, kernels.static_shapes, mixed)
+            overlaps = kernels.overlaps_batches and not kernels.on_gpu()
+            rows = _LSTM_ROWS if layers_of(self, BiLSTM) and not kernels.on_gpu() else None
+            function = kernels.inference(network)
+            return Runner(function, tokens, kernels.static_shapes, mixed, overlaps, rows)
 
         return self._cached(f"{part} runner", make)
 

@@ -25,6 +25,8 @@ class Kernels:
     slices = False
     #: Whether chains of elementwise ops run as one pass over memory.
     fuses = True
+    #: Whether a CPU gets through more batches when several run at once.
+    overlaps_batches = False
 
     def on_gpu(self) -> bool:
         raise NotImplementedError
@@ -59,17 +61,38 @@ class Kernels:
         few texts at a time, without their padding, to stay in the processor's cache."""
         return function(index, keep)
 
-    def scan(
-        self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False
-    ) -> tuple[Tensors, Tensors]:
-        """Run `step(state, xs[t])` over time; the last state and the stacked outputs."""
-        slices = list(zip(*(ops.unstack(x) for x in xs), strict=True))
+    def in_tiles(
+        self, function: Callable[..., Tensor], x: Tensor, keep: Tensor, rate: float, seeds: Any
+    ) -> Tensor:
+        """`function(x, keep, drop)`, from and to [batch, time, width], which uses no weights and
+        treats each text apart. A backend may compile it for a few padded shapes.
+
+        `drop` applies dropout at `rate`, drawn from the seed generator `seeds`.
+        """
+        return function(x, keep, lambda y: keras.random.dropout(y, rate, seed=seeds) if rate else y)
+
+    def has_lstm(self, x: Tensor) -> bool:
+        """Whether `lstm` can run on this tensor's type."""
+        return False
+
+    def lstm(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+        """An LSTM's outputs for one text, [time, 1, dim], with the whole loop as one op. `kernel`
+        holds the input's weights and then the recurrent ones."""
+        raise NotImplementedError
+
+    def scan(self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False) -> Tensors:
+        """Run `step(state, xs[t])` over time, and return its outputs. The first is stacked; the
+        others are in whatever form is cheapest, and serve only as another scan's later `xs`."""
+        slices = list(
+            zip(*(x if isinstance(x, tuple) else ops.unstack(x) for x in xs), strict=True)
+        )
         order = -1 if reverse else 1
         outputs = []
         for x in slices[::order]:
             state, y = step(state, x)
             outputs.append(y)
-        return state, tuple(ops.stack(list(y)) for y in zip(*outputs[::order], strict=True))
+        first, *others = zip(*outputs[::order], strict=True)
+        return ops.stack(list(first)), *others
 
     def adam(
         self, variable: Any, mean: Any, square: Any, gradient: Tensor, rate: Tensor, betas: Any

@@ -25,10 +25,8 @@ class JaxKernels(Kernels):
     def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
         variable.assign(variable.value.at[index].add(rows))
 
-    def scan(
-        self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False
-    ) -> tuple[Tensors, Tensors]:
-        return jax.lax.scan(step, state, xs, reverse=reverse)
+    def scan(self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False) -> Tensors:
+        return jax.lax.scan(step, state, xs, reverse=reverse)[1]
 
     def gradients(
         self,

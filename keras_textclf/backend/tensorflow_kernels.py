@@ -1,7 +1,9 @@
 """TensorFlow."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import keras
@@ -18,6 +20,7 @@ from keras_textclf.backend.base import (
     builtin_only,
     exporting,
 )
+from keras_textclf.backend.tensorflow_tiles import in_tiles
 
 _WIDE, _SLICE_TOKENS = 32, 4096
 
@@ -29,6 +32,7 @@ def _native(value: Any) -> Any:
 class TensorFlowKernels(Kernels):
     slices = True
     fuses = False
+    overlaps_batches = True
 
     def on_gpu(self) -> bool:
         return not builtin_only.get() and bool(tf.config.list_logical_devices("GPU"))
@@ -71,7 +75,7 @@ class TensorFlowKernels(Kernels):
         return tf.argmax(x, axis=1, output_type=tf.int32)
 
     def in_slices(self, function: Callable[..., Tensor], index: Tensor, keep: Tensor) -> Tensor:
-        if exporting.get():
+        if exporting.get() or keep.shape[0] == 1:
             return function(index, keep)
         places = tf.cast(keep, tf.int32) * (tf.range(tf.shape(keep)[1]) + 1)
         lengths = tf.maximum(tf.reduce_max(places, axis=1), 1)
@@ -90,14 +94,41 @@ class TensorFlowKernels(Kernels):
         )
         return tf.while_loop(lambda start, _: start < count, body, (0, parts))[1].concat()
 
-    def scan(
-        self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False
-    ) -> tuple[Tensors, Tensors]:
+    def in_tiles(
+        self, function: Callable[..., Tensor], x: Tensor, keep: Tensor, rate: float, seeds: Any
+    ) -> Tensor:
+        if exporting.get() or self.on_gpu() or x.dtype != tf.float32 or keep.shape[0] == 1:
+            return super().in_tiles(function, x, keep, rate, seeds)
+        seed = tf.cast(seeds.next(), tf.int32) if rate else tf.zeros(2, tf.int32)
+        return in_tiles(function, x, keep, rate, seed)
+
+    def has_lstm(self, x: Tensor) -> bool:
+        return not exporting.get() and x.dtype == tf.float32
+
+    def lstm(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+        zeros = tf.zeros([1, bias.shape[0] // 4])
+        return tf.raw_ops.BlockLSTMV2(
+            **dict.fromkeys(("cs_prev", "h_prev"), zeros),
+            **dict.fromkeys(("wci", "wcf", "wco"), zeros[0]),
+            seq_len_max=tf.shape(x, tf.int64)[0],
+            x=x,
+            w=kernel,
+            b=bias,
+        ).h
+
+    def scan(self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False) -> Tensors:
         steps = tf.shape(xs[0])[0]
-        sources = [tf.TensorArray(x.dtype, steps, element_shape=x.shape[1:]).unstack(x) for x in xs]
+
+        def series(dtype: Any, shape: Any) -> tf.TensorArray:
+            return tf.TensorArray(dtype, steps, clear_after_read=False, element_shape=shape)
+
+        sources = [
+            x if isinstance(x, tf.TensorArray) else series(x.dtype, x.shape[1:]).unstack(x)
+            for x in xs
+        ]
         # This call only shows the outputs' shapes; a graph prunes it.
-        samples = step(state, tuple(x[0] for x in xs))[1]
-        sinks = tuple(tf.TensorArray(y.dtype, steps, element_shape=y.shape) for y in samples)
+        samples = step(state, tuple(source.read(0) for source in sources))[1]
+        sinks = tuple(series(y.dtype, y.shape) for y in samples)
 
         def body(count: Tensor, state: Tensors, sinks: Any) -> Any:
             time = steps - 1 - count if reverse else count
@@ -105,8 +136,8 @@ class TensorFlowKernels(Kernels):
             new = tuple(tf.ensure_shape(a, b.shape) for a, b in zip(new, state, strict=True))
             return count + 1, new, tuple(s.write(time, y) for s, y in zip(sinks, ys, strict=True))
 
-        _, state, sinks = tf.while_loop(lambda count, *_: count < steps, body, (0, state, sinks))
-        return state, tuple(sink.stack() for sink in sinks)
+        first, *others = tf.while_loop(lambda count, *_: count < steps, body, (0, state, sinks))[2]
+        return first.stack(), *others
 
     def adam(
         self, variable: Any, mean: Any, square: Any, gradient: Tensor, rate: Tensor, betas: Any
@@ -147,9 +178,24 @@ class TensorFlowKernels(Kernels):
         return tf.data.Dataset.from_generator(lambda: every, output_signature=signature).prefetch(2)
 
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:
-        specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in model.input.items()}
-        traced = tf.function(model, autograph=False).get_concrete_function(specs)
-        return lambda arrays: traced({k: tf.constant(v) for k, v in arrays.items()}).numpy()
+        inputs, lock = model.input, threading.Lock()
+
+        @cache
+        def traced(rows: int | None) -> Any:
+            """One text gets a graph of its own, in which layers skip what only a batch needs."""
+            specs = [tf.TensorSpec([rows, *x.shape[1:]], x.dtype) for x in inputs.values()]
+            function = tf.function(
+                lambda *xs: model(dict(zip(inputs, xs, strict=True))), autograph=False
+            )
+            return function.get_concrete_function(*specs)
+
+        def run(arrays: Arrays) -> np.ndarray:
+            tensors = [tf.constant(arrays[name]) for name in inputs]
+            with lock:
+                function = traced(1 if len(tensors[0]) == 1 else None)
+            return function(*tensors).numpy()
+
+        return run
 
 
 KERNELS = TensorFlowKernels()

@@ -12,6 +12,7 @@ from keras_textclf.text.arrays import NUMPY
 from keras_textclf.text.featurizer import Featurizer
 from keras_textclf.text.hashing import WEIGHTS, hash_runs
 from keras_textclf.text.scanning import Rows
+from keras_textclf.threads import in_threads
 
 Arrays = dict[str, np.ndarray]
 _FEATURES_IN_MEMORY = 1 << 30
@@ -24,11 +25,16 @@ class Corpus:
 
     def add(self, texts: Sequence[Any], keys: list[np.ndarray] | None = None) -> None:
         """Featurize `texts`. `keys` collects a hash of each, which duplicates share."""
-        for chunk in chunk_slices(texts):
-            for name, featurizer in self.featurizers.items():
-                self.stores[name].append(rows := featurizer.rows(texts[chunk]))
+
+        def featurize(chunk: slice) -> tuple[list[Rows], Any]:
+            found = [featurizer.rows(texts[chunk]) for featurizer in self.featurizers.values()]
+            return found, None if keys is None else _keys(found[-1])
+
+        for found, hashes in in_threads(featurize, chunk_slices(texts)):
+            for store, rows in zip(self.stores.values(), found, strict=True):
+                store.append(rows)
             if keys is not None:
-                keys.append(_keys(rows))
+                keys.append(hashes)
 
     def close(self, order: np.ndarray | None = None) -> "Corpus":
         for store in self.stores.values():
@@ -73,12 +79,16 @@ class Corpus:
 
     def run(self, runner: "Runner", rows: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
         """Positions in `rows` and the runner's output for them, one batch at a time."""
-        for batch in sorted_batches(
-            self.lengths[rows], runner.tokens, runner.static, runner.mixed, runner.rows
-        ):
+
+        def run_batch(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             size = round_up(len(batch), 1, halves=False) if runner.static else len(batch)
             arrays = self.arrays(np.resize(rows[batch], size), runner.static)
-            yield batch, runner.function(arrays)[: len(batch)]
+            return batch, runner.function(arrays)[: len(batch)]
+
+        batches = sorted_batches(
+            self.lengths[rows], runner.tokens, runner.static, runner.mixed, runner.rows
+        )
+        return in_threads(run_batch, batches) if runner.overlaps else map(run_batch, batches)
 
     def map(self, runner: "Runner", rows: np.ndarray | None = None) -> np.ndarray:
         """The runner's output for each of `rows`, in order."""
@@ -117,4 +127,5 @@ class Runner(NamedTuple):
     tokens: int
     static: bool
     mixed: bool
-    rows: int | None = None
+    overlaps: bool
+    rows: int | None

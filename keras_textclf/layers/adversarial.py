@@ -9,8 +9,9 @@ from keras import ops
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.layers.lookup import Shape, Table, Weightless, as_rows, given_to, register
 
-#: The statistics come from at most this many rows, the commonest, to keep a step's cost flat.
-_COUNTED_ROWS = 30_000
+#: To keep a step's cost flat, the statistics come from this many of the commonest words, and as
+#: many again that stand in for the rest.
+_COUNTED_ROWS = 1024
 
 
 @register
@@ -31,10 +32,14 @@ class NormalizedTable(Table):
 
     def measure(self, step: Tensor = 0) -> None:
         """Renew the statistics: at each of the first steps, and then at every tenth."""
+        stride = max(self.size // _COUNTED_ROWS - 1, 1)
+        counted = np.r_[: min(self.size, _COUNTED_ROWS), _COUNTED_ROWS : self.size : stride]
+        represented = np.diff(counted, append=self.size).astype("float32")[:, None]
 
         def fresh() -> tuple[Tensor, Tensor]:
-            ids = ops.arange(min(self.size, _COUNTED_ROWS), dtype="int32")
-            rows, share = kernels.gather(self.table, ids), kernels.gather(self.frequency, ids)
+            ids = ops.convert_to_tensor(counted, "int32")
+            rows = kernels.gather(self.table, ids)
+            share = ops.multiply(kernels.gather(self.frequency, ids), represented)
             share = ops.transpose(share / ops.sum(share))
             mean = ops.matmul(share, rows)[0]
             variance = ops.matmul(share, ops.square(rows))[0] - ops.square(mean)

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-import keras
 from keras import layers
 
 from keras_textclf.backend import Tensor
 from keras_textclf.layers.fused import Dropout, LayerNorm
+from keras_textclf.layers.lookup import register
 from keras_textclf.layers.transformer import EncoderBlock, LearnedPositions, inherited
 
 
-@keras.saving.register_keras_serializable(package="keras_textclf")
+@register
 class BertEncoder(layers.Layer):
     """BERT after its word lookup: `encoder(x, keep)` maps word vectors to hidden states.
 

@@ -8,6 +8,7 @@ import numpy as np
 from keras import layers, ops
 
 from keras_textclf.backend import Tensor, kernels
+from keras_textclf.layers.lookup import register
 
 CHARACTERS = 262
 WORD_WIDTH = 50
@@ -21,7 +22,7 @@ def spell(codes: Sequence[int]) -> np.ndarray:
     return np.array(ids + [_FILL] * (WORD_WIDTH - len(ids)), "int32") + 1
 
 
-@keras.saving.register_keras_serializable(package="keras_textclf")
+@register
 class BiLM(layers.Layer):
     """Map character ids [B, T, 50] to each layer's vectors [B, T, depth + 1, 2 * projection_dim].
 
@@ -143,8 +144,7 @@ class BiLM(layers.Layer):
         batch = ops.shape(x)[1]
         start = tuple(ops.zeros((batch, n), x.dtype) for n in (self.units, self.projection_dim))
         gates = ops.matmul(x, kernel) + self.parts[f"{name}/B"]
-        _, (outputs,) = kernels.scan(step, start, (gates, active), reverse=reverse)
-        return outputs
+        return kernels.scan(step, start, (gates, active), reverse=reverse)[0]
 
     def compute_output_shape(self, ids_shape: tuple) -> tuple:
         return (*ids_shape[:2], self.depth + 1, 2 * self.projection_dim)
@@ -157,7 +157,7 @@ class BiLM(layers.Layer):
         return super().get_config() | {name: getattr(self, name) for name in names.split()}
 
 
-@keras.saving.register_keras_serializable(package="keras_textclf")
+@register
 class ScalarMix(layers.Layer):
     """Mix [B, T, layers, D] into [B, T, D] with learned softmax weights and one learned scale."""
 

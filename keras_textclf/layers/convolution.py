@@ -6,8 +6,9 @@ import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
-from keras_textclf.backend.base import builtin_only
-from keras_textclf.layers.lookup import Shape, as_rows, register
+from keras_textclf.backend.base import builtin_only, exporting
+from keras_textclf.layers import winograd
+from keras_textclf.layers.lookup import Shape, register
 
 
 @register
@@ -29,17 +30,17 @@ class TokenConv(keras.Layer):
         self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
 
     def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
-        # Without repeated rows to save on, only the gradient is quicker as a matrix product.
-        if kernels.on_gpu() or builtin_only.get() or (index is None and not training):
-            return ops.relu(self._plain(rows, index, keep) + self.bias)
-        if index is None:
-            rows, index = as_rows(rows)
+        if index is None or kernels.on_gpu() or builtin_only.get():
+            return ops.relu(self._by_position(rows, index, keep) + self.bias)
         return ops.relu(self._sum(self._taps(rows), self._windows(index, keep)) + self.bias)
 
-    def _plain(self, rows: Tensor, index: Tensor, keep: Tensor) -> Tensor:
+    def _by_position(self, rows: Tensor, index: Tensor, keep: Tensor) -> Tensor:
         x = rows if index is None else kernels.gather(rows, index)
-        x = x * ops.cast(keep, x.dtype)[..., None]
-        return ops.conv(x, ops.convert_to_tensor(self.kernel), padding="same")
+        x, kernel = x * ops.cast(keep, x.dtype)[..., None], ops.convert_to_tensor(self.kernel)
+        suits = self.kernel_size in winograd.OUTPUTS and self.compute_dtype == "float32"
+        if not suits or kernels.on_gpu() or exporting.get() or keep.shape[0] == 1:
+            return ops.conv(x, kernel, padding="same")
+        return winograd.convolve(x, kernel)
 
     def _taps(self, rows: Tensor) -> Tensor:
         """Row `kernel_size * (i + 1) + k` is `rows[i] @ kernel[k]`. Zeros come first."""
@@ -72,7 +73,7 @@ class ConvMaxPool(TokenConv):
 
     def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
         if kernels.on_gpu() or builtin_only.get():
-            x = self._plain(rows, index, keep)
+            x = self._by_position(rows, index, keep)
             return ops.relu(ops.max(ops.where(keep[..., None], x, x[:, :1]), axis=1) + self.bias)
         taps = self._taps(rows)
 

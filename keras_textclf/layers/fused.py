@@ -1,4 +1,4 @@
-"""Layer normalisation, GELU and dropout in fewer passes over memory, for training on TensorFlow.
+"""Layer normalisation, GELU and dropout in fewer passes over memory, for TensorFlow.
 
 TensorFlow runs each elementwise op as a pass of its own, and its automatic gradients take
 several times the passes needed. JAX fuses such ops and PyTorch has kernels for them.
@@ -10,24 +10,26 @@ import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
+from keras_textclf.backend.base import exporting
+from keras_textclf.layers.lookup import register
 
 
-def worthwhile(training: bool | None) -> bool:
-    """Whether to use the functions here. Inference keeps the plain ops, which TFLite knows."""
-    return bool(training) and not kernels.fuses
+def worthwhile() -> bool:
+    """Whether to use the functions here. An export keeps the plain ops, which TFLite knows."""
+    return not (kernels.fuses or exporting.get())
 
 
-@keras.saving.register_keras_serializable(package="keras_textclf")
+@register
 class LayerNorm(keras.layers.LayerNormalization):
-    """Keras's layer normalisation over the last axis, with a cheaper training step."""
+    """Keras's layer normalisation over the last axis."""
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
-        if worthwhile(training) and self.compute_dtype == "float32":
+        if worthwhile() and self.compute_dtype == "float32":
             return ops.add(_standardize(x, self.epsilon) * self.gamma, self.beta)
         return super().call(x)
 
 
-@keras.saving.register_keras_serializable(package="keras_textclf")
+@register
 class Dropout(keras.layers.Dropout):
     """Elementwise dropout that spends one random byte on an element where Keras spends four.
 
@@ -36,7 +38,7 @@ class Dropout(keras.layers.Dropout):
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
         dropped = round(self.rate * 256)
-        if not (worthwhile(training) and 0 < dropped < 256):
+        if not (training and worthwhile() and 0 < dropped < 256):
             return super().call(x, training=training)
         size = ops.size(x)
         numbers = keras.random.randint(

@@ -25,35 +25,48 @@ class MeanOverTime(Weightless):
 
 @register
 class ProjectedMaxPool(keras.Layer):
-    """`Dense(units, activation="tanh")`, then the maximum over time."""
+    """`Dense(units, activation="tanh")`, then the maximum over time.
+
+    With `rows` and `index`, the input is `x` and `rows[index]` side by side.
+    """
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = units
 
-    def build(self, x_shape: Shape) -> None:
-        shape = (x_shape[-1], self.units)
+    def build(self, x_shape: Shape, rows_shape: Shape | None = None) -> None:
+        shape = (sum(given[-1] or 0 for given in (x_shape, rows_shape) if given), self.units)
         self.kernel = self.add_weight(name="kernel", shape=shape, initializer="glorot_uniform")
         self.bias = self.add_weight(name="bias", shape=(self.units,), initializer="zeros")
 
-    def call(self, x: Tensor, keep: Tensor, training: bool = False) -> Tensor:
+    def call(
+        self,
+        x: Tensor,
+        keep: Tensor,
+        rows: Tensor = None,
+        index: Tensor = None,
+        training: bool = False,
+    ) -> Tensor:
         # tanh and the bias keep the order of a column's values, so they can follow the maximum.
-        rows, index = as_rows(x)
-        projected = ops.matmul(rows, self.kernel)
+        flat, places = as_rows(x)
+        projected = ops.matmul(flat, self.kernel[: x.shape[-1]])
+        if rows is not None:
+            words = ops.matmul(rows, self.kernel[x.shape[-1] :])
+            projected += kernels.gather(words, ops.reshape(index, (-1,)))
         scores = kernels.gather(
             ops.stop_gradient(projected) if training else projected,
-            ops.where(keep, index, index[:, :1]),
+            ops.where(keep, places, places[:, :1]),
         )
         if training:
-            winners = kernels.argmax_over_time(scores) + index[:, :1]
+            winners = kernels.argmax_over_time(scores) + places[:, :1]
             cells = winners * self.units + ops.arange(self.units, dtype="int32")
             best = kernels.gather(ops.reshape(projected, (-1,)), cells)
         else:
             best = ops.max(scores, axis=1)
         return ops.tanh(best + self.bias) * _ones(keep, x)[:, 0]
 
-    def compute_output_shape(self, x_shape: Shape, keep_shape: Shape) -> Shape:
-        return (x_shape[0], self.units)
+    def compute_output_spec(self, x: Any, *_: Any, **__: Any) -> Tensor:
+        return keras.KerasTensor((x.shape[0], self.units), self.compute_dtype)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units}

@@ -30,7 +30,7 @@ def _forward(
         return (hidden, cell), (hidden, i, f, g, o, kept, squashed) if save else (hidden,)
 
     zeros = ops.zeros_like(kernels.gather(inputs, index[0])[:, : recurrent.shape[0]])
-    return kernels.scan(step, (zeros, zeros), (index,), reverse)[1]
+    return kernels.scan(step, (zeros, zeros), (index,), reverse)
 
 
 def _trainable(inputs: Tensor, recurrent: Tensor, index: Tensor, reverse: bool) -> Tensor:
@@ -63,7 +63,7 @@ def _trainable(inputs: Tensor, recurrent: Tensor, index: Tensor, reverse: bool) 
                 return (ops.matmul(d_z, back), d_cell * f), (d_z,)
 
             zeros = ops.zeros_like(outputs[0])
-            (d_z,) = kernels.scan(step, (zeros, zeros), (upstream, *saved), not reverse)[1]
+            (d_z,) = kernels.scan(step, (zeros, zeros), (upstream, *saved), not reverse)
             earlier, later = (outputs[1:], d_z[:-1]) if reverse else (outputs[:-1], d_z[1:])
             d_recurrent = ops.matmul(
                 ops.transpose(ops.reshape(earlier, (-1, units))),
@@ -101,19 +101,29 @@ class BiLSTM(keras.Layer):
             mask = ops.logical_or(keep, ops.arange(ops.shape(keep)[1]) == 0)
             outputs = self.plain(kernels.gather(rows, index), mask=mask, training=training)
             return tuple(x * ops.cast(keep, x.dtype)[..., None] for x in outputs)
+        return tuple(
+            ops.transpose(self._direction(rows, index, keep, reverse, training), (1, 0, 2))
+            for reverse in (False, True)
+        )
+
+    def _direction(
+        self, rows: Tensor, index: Tensor, keep: Tensor, reverse: bool, training: bool
+    ) -> Tensor:
+        """[time, batch, units]."""
+        cell = (self.plain.backward_layer if reverse else self.plain.forward_layer).cell
+        weights = cell.kernel, cell.recurrent_kernel, cell.bias
+        kernel, recurrent, bias = (ops.cast(weight, rows.dtype) for weight in weights)
+        shut = ops.full((1, 4 * self.units), _SHUT, rows.dtype)
+        if keep.shape[0] == 1 and not training and kernels.has_lstm(rows):
+            order = -1 if reverse else 1
+            padding = 1 - ops.cast(keep[0, :, None], rows.dtype)
+            x = ops.concatenate([kernels.gather(rows, index[0]), padding], axis=1)[::order, None]
+            return kernels.lstm(x, ops.concatenate([kernel, shut, recurrent]), bias)[::order]
         steps = ops.transpose((index + 1) * ops.cast(keep, "int32"))
-        outputs = []
-        for layer, reverse in (self.plain.forward_layer, False), (self.plain.backward_layer, True):
-            weights = layer.cell.kernel, layer.cell.recurrent_kernel, layer.cell.bias
-            kernel, recurrent, bias = (ops.cast(weight, rows.dtype) for weight in weights)
-            shut = ops.full((1, 4 * self.units), _SHUT, rows.dtype)
-            inputs = ops.concatenate([shut, ops.matmul(rows, kernel) + bias], axis=0)
-            if training:
-                hidden = _trainable(inputs, recurrent, steps, reverse)
-            else:
-                (hidden,) = _forward(inputs, recurrent, steps, reverse, save=False)
-            outputs.append(ops.transpose(hidden, (1, 0, 2)))
-        return tuple(outputs)
+        inputs = ops.concatenate([shut, ops.matmul(rows, kernel) + bias], axis=0)
+        if training:
+            return _trainable(inputs, recurrent, steps, reverse)
+        return _forward(inputs, recurrent, steps, reverse, save=False)[0]
 
     def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensors:
         shape = (*keep.shape, self.units)
@@ -125,13 +135,23 @@ class BiLSTM(keras.Layer):
 
 @register
 class Contexts(BiLSTM):
-    """[left context, word, right context]. A word's own step is in neither of its contexts."""
+    """Each word's left and right contexts, neither of which includes its own step. With `words`,
+    the word's vector stands between them."""
+
+    def __init__(self, units: int, words: bool = True, **kwargs: Any) -> None:
+        super().__init__(units, **kwargs)
+        self.words = words
 
     def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
         forward, backward = super().call(rows, index, keep, training)
         left = ops.pad(forward, [(0, 0), (1, 0), (0, 0)])[:, :-1]
         right = ops.pad(backward, [(0, 0), (0, 1), (0, 0)])[:, 1:]
-        return ops.concatenate([left, kernels.gather(rows, index), right], axis=-1)
+        between = [kernels.gather(rows, index)] if self.words else []
+        return ops.concatenate([left, *between, right], axis=-1)
 
     def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensor:
-        return keras.KerasTensor((*keep.shape, 2 * self.units + rows.shape[-1]), self.compute_dtype)
+        width = 2 * self.units + self.words * rows.shape[-1]
+        return keras.KerasTensor((*keep.shape, width), self.compute_dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "words": self.words}

@@ -1,17 +1,38 @@
 """The Transformer's encoder block, and the layers that add positions to its input."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import keras
 import numpy as np
 from keras import layers, ops
 
-from keras_textclf.backend import Tensor
+from keras_textclf.backend import Tensor, kernels
 from keras_textclf.errors import InputError
 from keras_textclf.layers import fused
+from keras_textclf.layers.lookup import register
 
 
-@keras.saving.register_keras_serializable(package="keras_textclf")
+@cache
+def _attention(heads: int) -> Callable[..., Tensor]:
+    """Blocks of one kind share this function, and so whatever a backend has compiled of it."""
+
+    def attend(qkv: Tensor, keep: Tensor, drop: Callable[[Tensor], Tensor]) -> Tensor:
+        (batch, length), dim = ops.shape(keep), qkv.shape[-1] // 3
+        qkv = ops.reshape(qkv, (batch, length, 3 * heads, dim // heads))
+        query, key, value = ops.split(ops.transpose(qkv, (0, 2, 1, 3)), 3, axis=1)
+        scores = ops.matmul(query * (dim // heads) ** -0.5, ops.transpose(key, (0, 1, 3, 2)))
+        # Low enough for a weight of exactly zero, and still finite in float16.
+        penalty = (ops.cast(keep, scores.dtype) - 1) * 3e4
+        weights = ops.softmax(scores + ops.reshape(penalty, (batch, 1, 1, length)))
+        mixed = ops.transpose(ops.matmul(drop(weights), value), (0, 2, 1, 3))
+        return ops.reshape(mixed, (batch, length, dim))
+
+    return attend
+
+
+@register
 class EncoderBlock(layers.Layer):
     """Masked multi-head self-attention, then a feed-forward layer `hidden_dim` wide.
 
@@ -58,7 +79,7 @@ class EncoderBlock(layers.Layer):
         rows = ops.reshape(x, (-1, x.shape[-1]))
         for norm, sublayer in (
             (self.attention_norm, lambda rows: self._attend(rows, keep, training)),
-            (self.feed_forward_norm, lambda rows: self._feed_forward(rows, training)),
+            (self.feed_forward_norm, self._feed_forward),
         ):
             update = sublayer(norm(rows, training=training) if self.norm_first else rows)
             rows = rows + self.drop_output(update, training=training)
@@ -67,21 +88,15 @@ class EncoderBlock(layers.Layer):
         return ops.reshape(rows, ops.shape(x))
 
     def _attend(self, rows: Tensor, keep: Tensor, training: bool | None) -> Tensor:
-        batch, length = ops.shape(keep)
-        dim = rows.shape[-1]
-        size = dim // self.heads
-        qkv = ops.reshape(self.qkv(rows), (batch, length, 3 * self.heads, size))
-        query, key, value = ops.split(ops.transpose(qkv, (0, 2, 1, 3)), 3, axis=1)
-        scores = ops.matmul(query * size**-0.5, ops.transpose(key, (0, 1, 3, 2)))
-        # Low enough for a weight of exactly zero, and still finite in float16.
-        penalty = (ops.cast(keep, scores.dtype) - 1) * 3e4
-        weights = ops.softmax(scores + ops.reshape(penalty, (batch, 1, 1, length)))
-        mixed = ops.matmul(self.drop_attention(weights, training=training), value)
-        return self.merge(ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, dim)))
+        dim, rate = rows.shape[-1], self.attention_dropout if training else 0.0
+        qkv = ops.reshape(self.qkv(rows), (*ops.shape(keep), 3 * dim))
+        seeds = self.drop_attention.seed_generator if rate else None
+        mixed = kernels.in_tiles(_attention(self.heads), qkv, keep, rate, seeds)
+        return self.merge(ops.reshape(mixed, (-1, dim)))
 
-    def _feed_forward(self, rows: Tensor, training: bool | None) -> Tensor:
+    def _feed_forward(self, rows: Tensor) -> Tensor:
         hidden = self.expand(rows)
-        if self.activation == "gelu" and fused.worthwhile(training):
+        if self.activation == "gelu" and fused.worthwhile():
             return self.contract(fused.gelu(hidden))
         if self.activation == "gelu_tanh":
             return self.contract(ops.gelu(hidden, approximate=True))
@@ -105,7 +120,7 @@ class EncoderBlock(layers.Layer):
         return super().get_config() | {name: getattr(self, name) for name in names.split()}
 
 
-@keras.saving.register_keras_serializable(package="keras_textclf")
+@register
 class SinusoidalPositions(layers.Layer):
     """Add the fixed encoding of Vaswani et al. (2017): sines in even columns, cosines in odd."""
 
@@ -123,7 +138,7 @@ class SinusoidalPositions(layers.Layer):
         return x_shape
 
 
-@keras.saving.register_keras_serializable(package="keras_textclf")
+@register
 class LearnedPositions(layers.Layer):
     """Add a learned vector per position. Positions past `max_length` share the last one."""
 

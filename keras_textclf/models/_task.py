@@ -9,7 +9,6 @@ import numpy as np
 
 from keras_textclf.backend import Tensor
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.data.dataset import Dataset
 from keras_textclf.data.examples import Examples, as_texts, chunk_slices
 from keras_textclf.data.labels import LabelSet
 from keras_textclf.errors import InputError
@@ -129,13 +128,9 @@ class Task:
             name="logits",
         )(vector)
         output = Probabilities(labels.multi_label, name="probabilities")(logits)
-        parts = Parts(
-            self.name, self.featurizers, labels, recipe, self.seed, examples=self.examples
-        )
+        parts = Parts(self.name, self.featurizers, labels, recipe, self.seed)
+        parts.adopt(self.examples)
         parts.embedding_coverage = self.coverage
-        source = self.examples.source if self.examples else None
-        if isinstance(source, Dataset):
-            parts.text_columns, parts.text_joiner = list(source.text_columns), source.text_joiner
         model = TextClassifier(self.inputs, output, parts)
         model.compile()
         return model

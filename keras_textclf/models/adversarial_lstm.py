@@ -14,7 +14,7 @@ from keras_textclf.models._task import Task
 from keras_textclf.training.recipe import Recipe
 from keras_textclf.training.step import layers_of
 
-RECIPE = Recipe(learning_rate=1e-3, table_rate=0.006, label_power=0.25)
+RECIPE = Recipe(learning_rate=1e-3, table_rate=0.006, label_power=0.25, predict_tokens=32_768)
 
 
 @builder

@@ -12,7 +12,7 @@ from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
 from keras_textclf.training.recipe import Recipe
 
-RECIPE = Recipe()
+RECIPE = Recipe(predict_tokens=32_768)
 
 
 @builder

@@ -11,7 +11,7 @@ from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
 from keras_textclf.training.recipe import Recipe
 
-RECIPE = Recipe()
+RECIPE = Recipe(predict_tokens=32_768)
 
 
 @builder
@@ -28,6 +28,7 @@ def build_rcnn(
     """Each word between its left and right contexts, projected to `filters` and max-pooled."""
     task = Task("rcnn", texts, labels, options)
     rows, index, keep = task.words(default_dim=128)
-    x = Contexts(units)(keras.layers.Dropout(embedding_dropout)(rows), index, keep)
-    vector = ProjectedMaxPool(filters)(x, keep)
+    rows = keras.layers.Dropout(embedding_dropout)(rows)
+    contexts = Contexts(units, words=False)(rows, index, keep)
+    vector = ProjectedMaxPool(filters)(contexts, keep, rows, index)
     return task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE)

@@ -16,7 +16,6 @@ from keras_textclf.selection.pacing import NO_TIME, Pace
 from keras_textclf.selection.pruning import FILE_BYTES, Pruner
 from keras_textclf.selection.shrinking import fit_into
 from keras_textclf.selection.sizes import format_size, parse_size
-from keras_textclf.selection.surgery import adopt
 from keras_textclf.selection.trials import FAILURES, Split, Trial, announce, sample_of
 from keras_textclf.selection.vectors import shared_vectors
 from keras_textclf.text.ngrams import NgramFeaturizer
@@ -105,7 +104,7 @@ def auto_train(
         model, _, size, _ = fit_into(model, limit, always_quantize=True)
         entries[winner].size, entries[winner].size_is_estimate = size, False
     model.parts.held_out, model.parts.refit = (winner.probabilities, winner.targets), None
-    adopt(model, examples)
+    model.parts.adopt(examples)
     seconds, note = monotonic() - started, " ".join(notes)
     board = Leaderboard([*entries.values()], split.metric, seconds, winner.name, bool(limit), note)
     return model, board

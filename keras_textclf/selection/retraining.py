@@ -10,7 +10,7 @@ from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import Examples
 from keras_textclf.data.labels import Label, LabelSet
 from keras_textclf.data.splits import label_counts
-from keras_textclf.selection.surgery import adopt, reshaped
+from keras_textclf.selection.surgery import reshaped
 from keras_textclf.text.arrays import NUMPY
 from keras_textclf.text.featurizer import KeyedFeaturizer
 
@@ -48,7 +48,7 @@ def extended(model: TextClassifier, examples: Examples) -> TextClassifier:
     }
     new = reshaped(model, vocabularies, LabelSet([*old.names, *added], old.multi_label))
     new.parts.embedding_coverage = None
-    adopt(new, examples)
+    new.parts.adopt(examples)
     return new
 
 

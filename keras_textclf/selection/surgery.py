@@ -8,8 +8,6 @@ import keras
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.data.dataset import Dataset
-from keras_textclf.data.examples import Examples
 from keras_textclf.data.labels import LabelSet
 from keras_textclf.layers.adversarial import NormalizedTable
 from keras_textclf.layers.bag import FeatureWeights
@@ -87,11 +85,3 @@ def _copy_columns(old: keras.Layer, new: keras.Layer) -> None:
         if source.ndim:
             source = np.concatenate([source, target.numpy()[..., source.shape[-1] :]], axis=-1)
         target.assign(source)
-
-
-def adopt(model: TextClassifier, examples: Examples) -> None:
-    """Make `examples` the model's training data, as if its builder had been given them."""
-    parts, source = model.parts, examples.source
-    parts.examples = examples
-    if isinstance(source, Dataset):
-        parts.text_columns, parts.text_joiner = list(source.text_columns), source.text_joiner

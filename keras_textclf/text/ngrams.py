@@ -1,6 +1,7 @@
 """Several ids for each word or character: the features of fastText."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -18,6 +19,7 @@ from keras_textclf.text.vocabulary import (
     KeyCounter,
     choose_max_length,
 )
+from keras_textclf.threads import in_threads
 
 MAX_NGRAMS = 1_000_000
 #: With more tokens than this, features that were seen once cost more than they teach.
@@ -49,12 +51,15 @@ class BagFeaturizer(KeyedFeaturizer):
         return blank.relearn(chunks)
 
     def relearn(self, chunks: TextChunks) -> Self:
-        counter, parts = KeyCounter(MAX_NGRAMS), []
-        for texts in chunks():
+        def features(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
             columns, is_end = self._features(NUMPY, code_points(texts))
-            parts.append(Rows.split(NUMPY, None, is_end).lengths.astype(np.int32))
-            for column in columns:
-                counter.add(column[~is_end])
+            found = np.concatenate([column[~is_end] for column in columns])
+            return found, Rows.split(NUMPY, None, is_end).lengths.astype(np.int32)
+
+        counter, parts = KeyCounter(MAX_NGRAMS), []
+        for found, lengths in in_threads(features, chunks()):
+            counter.add(found)
+            parts.append(lengths)
         lengths = np.concatenate(parts)
         keys, counts = counter.vocabulary(min_count=1 + (lengths.sum() > _MANY_TOKENS))
         needed = choose_max_length(2 * lengths, most=self.longest, least=self.longest // 16)

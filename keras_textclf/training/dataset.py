@@ -14,6 +14,7 @@ from keras_textclf.data.examples import Examples, as_list
 from keras_textclf.data.labels import LabelSet
 from keras_textclf.data.splits import label_counts
 from keras_textclf.errors import InputError
+from keras_textclf.evaluation.decisions import as_flags
 from keras_textclf.layers.lookup import Distinct
 from keras_textclf.training.adversarial import UNLABELED
 from keras_textclf.training.cluster import place
@@ -81,7 +82,7 @@ class Labeled:
         if "sparse" in f"{loss} {type(model.loss).__name__}".lower():
             return self.labels.harden(targets).astype(np.int32)
         if targets.ndim == 1:
-            targets = targets[:, None] == np.arange(len(self.labels.names))
+            targets = as_flags(targets, len(self.labels.names))
         return targets.astype(np.float32)
 
 

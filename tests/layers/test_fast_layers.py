@@ -39,16 +39,16 @@ def differentiate(layer, function):
     return [numpy(tensor) for tensor in (output, *gradients)]
 
 
-def assert_same(fast, run_fast, plain, run_plain):
+def assert_same(fast, run_fast, plain, run_plain, atol=1e-5):
     run_fast(ROWS, False), run_plain(ROWS)
     fast.set_weights([RANDOM.normal(size=w.shape) / 2 for w in fast.weights])
     plain.set_weights(fast.get_weights())
     expected = differentiate(plain, run_plain)
-    np.testing.assert_allclose(numpy(run_fast(ROWS, False)), expected[0], atol=1e-5)
+    np.testing.assert_allclose(numpy(run_fast(ROWS, False)), expected[0], atol=atol)
     for ours, theirs in zip(
         differentiate(fast, lambda r: run_fast(r, True)), expected, strict=True
     ):
-        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+        np.testing.assert_allclose(ours, theirs, atol=10 * atol)
 
 
 def embedded(rows):
@@ -75,6 +75,27 @@ def test_convolution_with_max_pooling(size, either_path):
 def test_convolution(either_path):
     fast, plain = TokenConv(5, 7), keras.layers.Conv1D(5, 7, padding="same", activation="relu")
     assert_same(fast, lambda r, _: fast(r, INDEX, KEEP), plain, lambda r: plain(embedded(r)))
+
+
+@pytest.mark.parametrize("size", [3, 4, 7])
+def test_convolution_of_a_sequence(size, either_path):
+    fast = TokenConv(5, size)
+    plain = keras.layers.Conv1D(5, size, padding="same", activation="relu")
+    assert_same(
+        fast,
+        lambda rows, training: fast(ops.take(rows, INDEX, axis=0), None, KEEP, training=training),
+        plain,
+        lambda rows: plain(embedded(rows)),
+        atol=1e-4,
+    )
+
+
+def test_one_text_gets_the_states_that_it_has_in_a_batch():
+    layer = BiLSTM(3)
+    batch = numpy(ops.concatenate(layer(ROWS, INDEX, KEEP), axis=-1))
+    for row in range(len(batch)):
+        alone = layer(ROWS, INDEX[row : row + 1], KEEP[row : row + 1])
+        np.testing.assert_allclose(numpy(ops.concatenate(alone, axis=-1))[0], batch[row], atol=1e-5)
 
 
 def test_bidirectional_lstm(either_path):
@@ -105,6 +126,20 @@ def test_projection_with_max_pooling():
         lambda rows, training: fast(embedded(rows), KEEP, training=training),
         plain,
         lambda rows: ops.max(plain(embedded(rows)) + 9 * (ONES - 1), axis=1),
+    )
+
+
+def test_projection_of_a_sequence_beside_looked_up_rows():
+    fast, plain = ProjectedMaxPool(5), keras.layers.Dense(5, activation="tanh")
+
+    def joined(rows):
+        return ops.concatenate([ops.cos(embedded(rows)), embedded(rows)], axis=-1)
+
+    assert_same(
+        fast,
+        lambda rows, training: fast(ops.cos(embedded(rows)), KEEP, rows, INDEX, training=training),
+        plain,
+        lambda rows: ops.max(plain(joined(rows)) + 9 * (ONES - 1), axis=1),
     )
 
 

@@ -51,12 +51,14 @@ def in_fused_layout(plain):
     return [kernel, np.concatenate(plain[1:6:2], None), plain[6].reshape(DIM, DIM), *plain[7:]]
 
 
-def output_and_gradients(model, weights, training):
-    def loss(tensors):
-        y = model([tensors[0], ops.convert_to_tensor(KEEP)], training=training)
-        return ops.sum(y * ops.convert_to_tensor(TARGET)), y
+def output_and_gradients(model, weights, training, batch=(X, KEEP, TARGET)):
+    x, keep, target = map(ops.convert_to_tensor, batch)
 
-    _, y, gradients = kernels.gradients(model, loss, [ops.convert_to_tensor(X)], weights)
+    def loss(tensors):
+        y = model([tensors[0], keep], training=training)
+        return ops.sum(y * target), y
+
+    _, y, gradients = kernels.gradients(model, loss, [x], weights)
     return [numpy(array) for array in (y, *gradients)]
 
 
@@ -79,6 +81,44 @@ def test_block_has_the_outputs_and_gradients_of_plain_layers(
     actual = output_and_gradients(model, model.weights, training)
     for a, b in zip(actual, expected[:2] + in_fused_layout(expected[2:]), strict=True):
         np.testing.assert_allclose(a, b, atol=2e-5, rtol=2e-5)
+
+
+def large_batch(rows, length):
+    """Enough tokens for a backend to cut them into tiles, which they do not fill."""
+    random = np.random.default_rng(length)
+    x, target = random.normal(size=(2, rows, length, DIM)).astype("float32")
+    return x, np.arange(length) < random.integers(1, length + 1, (rows, 1)), target
+
+
+@pytest.mark.parametrize("shape", [(70, 11), (9, 67)])
+def test_a_large_batch_has_the_outputs_and_gradients_of_plain_layers(shape):
+    plain, weights = plain_block("gelu", False)
+    model = as_model(EncoderBlock(HEADS, HIDDEN, 0.0, 0.0, "gelu", 0.01))
+    model.set_weights(in_fused_layout(weights))
+    expected = output_and_gradients(plain, weights, True, large_batch(*shape))
+    actual = output_and_gradients(model, model.weights, True, large_batch(*shape))
+    for a, b in zip(actual, expected[:2] + in_fused_layout(expected[2:]), strict=True):
+        np.testing.assert_allclose(a, b, atol=3e-4, rtol=1e-4)
+
+
+def dropped(x, keep, drop):
+    return drop(x)
+
+
+def test_the_gradient_of_tiles_drops_what_their_output_dropped():
+    model = as_model(EncoderBlock(HEADS, HIDDEN, 0.0, 0.5))
+    seeds = model.layers[-1].drop_attention.seed_generator
+    x, keep, _ = map(ops.convert_to_tensor, large_batch(128, 11))
+
+    def total(tensors):
+        y = kernels.in_tiles(dropped, tensors[0], keep, 0.5, seeds)
+        return ops.sum(y), y
+
+    _, y, (gradient,) = kernels.gradients(model, total, [x], [])
+    kept = numpy(y) != 0
+    np.testing.assert_array_equal(numpy(gradient), 2 * kept)
+    assert kept.mean() == pytest.approx(0.5, abs=0.03)
+    assert (kept[:64] == kept[64:]).mean() == pytest.approx(0.5, abs=0.03)
 
 
 def test_padding_changes_nothing_even_past_the_position_table():

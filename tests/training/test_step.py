@@ -102,9 +102,12 @@ def test_adversarial_losses_add_up_and_honour_weights():
     assert first_loss(0.0, epsilon=2.0, unlabeled=tickets(seed=1)[0]) > 1e-4
 
 
-def test_embeddings_are_normalised_by_frequency():
-    model = ktc.build_adversarial_lstm(TEXTS, LABELS)
+@pytest.mark.parametrize(("words", "error"), [(30, 1e-4), (20_000, 0.05)])
+def test_embeddings_are_normalised_by_frequency(words, error):
+    ranks = np.exp(np.random.default_rng(0).uniform(0, np.log(words), (2000, 30))).astype(int)
+    model = ktc.build_adversarial_lstm(ranks.astype(str).tolist(), [0, 1] * 1000, embedding_dim=8)
     counts = model.featurizers["words"].counts
     rows = ops.convert_to_numpy(model.get_layer("embedding")(np.arange(len(counts), dtype="int32")))
-    np.testing.assert_allclose(np.average(rows, axis=0, weights=counts), 0, atol=1e-4)
-    np.testing.assert_allclose(np.average(rows**2, axis=0, weights=counts), 1, atol=1e-2)
+    np.testing.assert_allclose(np.average(rows, axis=0, weights=counts), 0, atol=error)
+    squares = np.average(rows**2, axis=0, weights=counts)
+    np.testing.assert_allclose(squares, 1, atol=0.01 + error)

@@ -1,0 +1,79 @@
+"""Running a function of whole texts through XLA without a compilation for every batch.
+
+The batch is cut into tiles whose shape depends on its rounded length alone. A tile's temporaries
+stay in the processor's cache, and the gradient computes them again instead of storing them.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import tensorflow as tf
+
+from keras_textclf.backend.base import Tensor
+
+Function = Callable[..., Tensor]
+_TILE_TOKENS = 1024
+#: A batch with fewer tokens would not repay a compilation.
+_LEAST_TOKENS = 512
+
+
+def in_tiles(function: Function, x: Tensor, keep: Tensor, rate: float, seed: Tensor) -> Tensor:
+    forward, backward = _passes(function, rate)
+
+    @tf.custom_gradient
+    def run(x: Tensor) -> tuple[Tensor, Function]:
+        return _tiled(forward, seed, x, keep), lambda dy: _tiled(backward, seed, x, keep, dy)
+
+    return run(x)
+
+
+@cache
+def _passes(function: Function, rate: float) -> tuple[Function, Function]:
+    """The function and its gradient. Given one seed, they drop the same elements."""
+
+    def forward(x: Tensor, keep: Tensor, seed: Tensor) -> Tensor:
+        return function(x, keep, lambda y: tf.nn.experimental.stateless_dropout(y, rate, seed))
+
+    def backward(x: Tensor, keep: Tensor, upstream: Tensor, seed: Tensor) -> Tensor:
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = forward(x, keep, seed)
+        return tape.gradient(y, x, upstream)
+
+    return forward, backward
+
+
+@cache
+def _compiled(function: Function) -> Function:
+    return tf.function(function, jit_compile=True, autograph=False, reduce_retracing=True)
+
+
+def _power_of_two_below(number: Tensor) -> Tensor:
+    powers = 2 ** tf.range(30)
+    return tf.reduce_max(tf.where(powers <= number, powers, 1))
+
+
+def _tiled(function: Function, seed: Tensor, *tensors: Tensor) -> Tensor:
+    count, length = tf.unstack(tf.shape(tensors[0])[:2])
+    sample = function(*(x[:0] for x in tensors), seed=seed)  # For its width; a graph prunes it.
+
+    def by_tiles() -> Tensor:
+        width = length + -length % tf.maximum(_power_of_two_below(length) // 4, 8)
+        rows = _power_of_two_below(_TILE_TOKENS // width)
+
+        def tile(x: Tensor, start: Tensor) -> Tensor:
+            room = [[0, tf.maximum(start + rows - count, 0)], [0, width - length], [0, 0]]
+            padded = tf.pad(x[start : start + rows], room[: len(x.shape)])
+            return tf.ensure_shape(padded, [None, None, *x.shape[2:]])
+
+        def body(start: Tensor, parts: tf.TensorArray) -> tuple[Tensor, tf.TensorArray]:
+            own_seed = seed + tf.cast([start, 0], seed.dtype)
+            y = _compiled(function)(*(tile(x, start) for x in tensors), seed=own_seed)
+            return start + rows, parts.write(start // rows, y[: count - start, :length])
+
+        shape = [None, None, sample.shape[2]]
+        parts = tf.TensorArray(sample.dtype, -(-count // rows), infer_shape=False)
+        parts = tf.while_loop(lambda start, _: start < count, body, (tf.constant(0), parts))[1]
+        return tf.ensure_shape(parts.concat(), shape)
+
+    return tf.cond(count * length < _LEAST_TOKENS, lambda: function(*tensors, seed=seed), by_tiles)
