@@ -18,7 +18,7 @@ from keras_textclf.text.featurizer import Featurizer
 from keras_textclf.text.unicode import CODE_POINTS
 from keras_textclf.training.recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass

@@ -42,8 +42,8 @@ TABLES = {
     "exports": Table(("savedmodel", "tflite", "tflite_int8"), ("banking77", "thucnews")),
     "auto": Table(("auto",), QUICK),
     "auto_pretrained": Table(("auto_pretrained",), FOR_BERT),
-    "small": Table(("small", "few_shot_teacher", "few_shot_small"), ("banking77",)),
-    "multi_label": Table(("fasttext", "textcnn"), ("goemotions",), figure="macro_f1"),
+    "small": Table(("small", "auto_small", "few_shot_teacher", "few_shot_small"), ("banking77",)),
+    "multi_label": Table(("fasttext", "textcnn", "auto"), ("goemotions",), figure="macro_f1"),
     "calibration": Table(("fasttext",), ("banking77", "ag_news", "thucnews"), figure="ece"),
 }
 

@@ -134,6 +134,7 @@ RUNS: dict[str, Callable[[Data], Any]] = {
     "auto": auto(time_budget=180),
     "auto_pretrained": auto(time_budget=900, pretrained=True),
     "small": small,
+    "auto_small": auto(time_budget=300, pretrained=True, max_size="1MB"),
     "few_shot_teacher": few_shot_teacher,
     "few_shot_small": distilled(few_shot_teacher),
 }

@@ -46,6 +46,12 @@ class Kernels:
         """`rows[index]` summed over the last axis of `index`, which is [n, k]."""
         return ops.sum(self.gather(rows, index), axis=1)
 
+    def sum_of_gathers(self, rows: Tensor, indices: Sequence[Tensor]) -> Tensor:
+        """The sum of `rows[index]` for a few indices of one shape, where no gradient is needed."""
+        stacked = ops.stack(indices, axis=-1)
+        sums = self.gather_sum(rows, ops.reshape(stacked, (-1, len(indices))))
+        return ops.reshape(sums, (*ops.shape(stacked)[:-1], rows.shape[1]))
+
     def segment_sum(self, values: Tensor, index: Tensor, size: Tensor) -> Tensor:
         return ops.segment_sum(values, index, size)
 
@@ -75,9 +81,9 @@ class Kernels:
         """Whether `lstm` can run on this tensor's type."""
         return False
 
-    def lstm(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
-        """An LSTM's outputs for one text, [time, 1, dim], with the whole loop as one op. `kernel`
-        holds the input's weights and then the recurrent ones."""
+    def lstm(self, gates: Tensor, recurrent: Tensor) -> Tensor:
+        """An LSTM's outputs [time, 1, units] for one text, from its input's share of the gates,
+        [time, 4 * units], through an op that runs many steps."""
         raise NotImplementedError
 
     def scan(self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False) -> Tensors:

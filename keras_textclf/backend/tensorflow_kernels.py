@@ -22,11 +22,16 @@ from keras_textclf.backend.base import (
 )
 from keras_textclf.backend.tensorflow_tiles import in_tiles
 
-_WIDE, _SLICE_TOKENS = 32, 4096
+_WIDE, _SLICE_TOKENS, _LSTM_STEPS = 32, 2048, 48
 
 
 def _native(value: Any) -> Any:
     return value.value if isinstance(value, keras.Variable) else value
+
+
+def _parts(dtype: Any, shape: list[int | None]) -> tf.TensorArray:
+    """For a loop's results, which differ in their first axis and are joined along it."""
+    return tf.TensorArray(dtype, 0, True, infer_shape=False, element_shape=shape)
 
 
 class TensorFlowKernels(Kernels):
@@ -65,8 +70,11 @@ class TensorFlowKernels(Kernels):
         )
         return tf.ensure_shape(sums, [None, rows.shape[1]])
 
+    def sum_of_gathers(self, rows: Tensor, indices: Sequence[Tensor]) -> Tensor:
+        return tf.add_n([tf.gather(rows, index) for index in indices])
+
     def segment_sum(self, values: Tensor, index: Tensor, size: Tensor) -> Tensor:
-        return tf.math.unsorted_segment_sum(values, index, size)
+        return tf.scatter_nd(index[:, None], values, [size, *values.shape[1:]])
 
     def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
         _native(variable).scatter_add(tf.IndexedSlices(rows, index))
@@ -89,9 +97,7 @@ class TensorFlowKernels(Kernels):
             )
 
         sample = function(index[:1, :1], keep[:1, :1])  # For its type and width; a graph prunes it.
-        parts = tf.TensorArray(
-            sample.dtype, 0, True, infer_shape=False, element_shape=[None, sample.shape[1]]
-        )
+        parts = _parts(sample.dtype, [None, sample.shape[1]])
         return tf.while_loop(lambda start, _: start < count, body, (0, parts))[1].concat()
 
     def in_tiles(
@@ -105,16 +111,28 @@ class TensorFlowKernels(Kernels):
     def has_lstm(self, x: Tensor) -> bool:
         return not exporting.get() and x.dtype == tf.float32
 
-    def lstm(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
-        zeros = tf.zeros([1, bias.shape[0] // 4])
-        return tf.raw_ops.BlockLSTMV2(
-            **dict.fromkeys(("cs_prev", "h_prev"), zeros),
-            **dict.fromkeys(("wci", "wcf", "wco"), zeros[0]),
-            seq_len_max=tf.shape(x, tf.int64)[0],
-            x=x,
-            w=kernel,
-            b=bias,
-        ).h
+    def lstm(self, gates: Tensor, recurrent: Tensor) -> Tensor:
+        # The op insists on multiplying its inputs by a kernel. So the inputs are one-hot, and the
+        # kernel holds the gates of a few steps.
+        steps, units = tf.shape(gates)[0], recurrent.shape[0]
+        zeros, one_hot = tf.zeros([1, units]), tf.eye(_LSTM_STEPS)[:, None]
+
+        def body(start: Tensor, cell: Tensor, hidden: Tensor, parts: Any) -> Any:
+            count = tf.minimum(steps - start, _LSTM_STEPS)
+            found = tf.raw_ops.BlockLSTMV2(
+                seq_len_max=tf.cast(count, tf.int64),
+                x=one_hot[:count, :, :count],
+                cs_prev=cell,
+                h_prev=hidden,
+                w=tf.concat([gates[start : start + count], recurrent], axis=0),
+                b=tf.zeros([4 * units]),
+                **dict.fromkeys(("wci", "wcf", "wco"), zeros[0]),
+            )
+            last = (tf.ensure_shape(x[-1], zeros.shape) for x in (found.cs, found.h))
+            return start + count, *last, parts.write(parts.size(), found.h)
+
+        start = tf.constant(0), zeros, zeros, _parts(gates.dtype, [None, 1, units])
+        return tf.while_loop(lambda start, *_: start < steps, body, start)[-1].concat()
 
     def scan(self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False) -> Tensors:
         steps = tf.shape(xs[0])[0]

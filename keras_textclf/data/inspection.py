@@ -115,16 +115,20 @@ def inspect_dataset(
     for texts, labels in _batches(data):
         scripts.update(map(_main_script, texts))
         label_keys = [hash(repr(_comparable(label))) for label in labels]
-        chunks.append(np.array([count_tokens(texts), [*map(_key, texts)], label_keys], np.int64))
+        chunks.append(
+            np.array([count_tokens(texts), [*map(duplicate_key, texts)], label_keys], np.int64)
+        )
     lengths, keys, label_column = np.concatenate(chunks, axis=1)
-    filled = keys != _key("")
+    filled = keys != duplicate_key("")
     pairs = np.unique(np.stack([keys[filled], label_column[filled]], axis=1), axis=0)
     distinct, label_counts = np.unique(pairs[:, 0], return_counts=True)
     conflicts = distinct[label_counts > 1]
 
     overlap, unseen = None, []
     if test is not None:
-        overlap = int(np.isin(np.fromiter((_key(t) for t, _ in test), np.int64), distinct).sum())
+        overlap = int(
+            np.isin(np.fromiter((duplicate_key(t) for t, _ in test), np.int64), distinct).sum()
+        )
         known = {fold(str(label)) for label in data.label_counts}
         unseen = [label for label in test.label_counts if fold(str(label)) not in known]
 
@@ -159,7 +163,7 @@ def _batches(data: Dataset) -> Iterator[tuple[list[str], list[Any]]]:
         yield [text for text, _ in batch], [label for _, label in batch]
 
 
-def _key(text: str) -> int:
+def duplicate_key(text: str) -> int:
     return hash(" ".join(fold(text).split()))
 
 

@@ -19,6 +19,7 @@ class GraphOps(ArrayOps):
     concat = staticmethod(tf.concat)
     stack = staticmethod(tf.stack)
     arange = staticmethod(tf.range)
+    mod = staticmethod(tf.math.floormod)
 
     def __init__(self) -> None:
         self._constants: dict[int, tuple[np.ndarray, Any]] = {}

@@ -32,7 +32,9 @@ class TokenConv(keras.Layer):
     def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
         if index is None or kernels.on_gpu() or builtin_only.get():
             return ops.relu(self._by_position(rows, index, keep) + self.bias)
-        return ops.relu(self._sum(self._taps(rows), self._windows(index, keep)) + self.bias)
+        windows = ops.reshape(ops.stack(self._windows(index, keep), 2), (-1, self.kernel_size))
+        sums = kernels.gather_sum(self._taps(rows), windows)
+        return ops.relu(ops.reshape(sums + self.bias, (*ops.shape(keep), self.filters)))
 
     def _by_position(self, rows: Tensor, index: Tensor, keep: Tensor) -> Tensor:
         x = rows if index is None else kernels.gather(rows, index)
@@ -47,17 +49,12 @@ class TokenConv(keras.Layer):
         kernel = ops.reshape(ops.transpose(self.kernel, (1, 0, 2)), (rows.shape[-1], -1))
         return ops.reshape(ops.matmul(ops.pad(rows, [(1, 0), (0, 0)]), kernel), (-1, self.filters))
 
-    def _windows(self, index: Tensor, keep: Tensor) -> Tensor:
-        """[batch, time, kernel_size]: the taps that add up to each position's output."""
+    def _windows(self, index: Tensor, keep: Tensor) -> list[Tensor]:
+        """The taps that add up to each position's output: `kernel_size` times [batch, time]."""
         size = self.kernel_size
         first = (index + 1) * ops.cast(keep, "int32") * size
         padded = ops.pad(first, [(0, 0), ((size - 1) // 2, size // 2)])
-        shifted = [padded[:, k : k + 1 - size or None] for k in range(size)]
-        return ops.stack(shifted, axis=2) + ops.arange(size, dtype="int32")
-
-    def _sum(self, taps: Tensor, windows: Tensor) -> Tensor:
-        sums = kernels.gather_sum(taps, ops.reshape(windows, (-1, self.kernel_size)))
-        return ops.reshape(sums, (*ops.shape(windows)[:2], self.filters))
+        return [padded[:, k : k + 1 - size or None] + k for k in range(size)]
 
     def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensor:
         return keras.KerasTensor((*keep.shape, self.filters), self.compute_dtype)
@@ -78,24 +75,23 @@ class ConvMaxPool(TokenConv):
         taps = self._taps(rows)
 
         def maxima(index: Tensor, keep: Tensor) -> Tensor:
-            return ops.max(self._sum(taps, self._real_windows(index, keep)), axis=1)
+            return ops.max(kernels.sum_of_gathers(taps, self._real_windows(index, keep)), axis=1)
 
         if not training:
             return ops.relu(kernels.in_slices(maxima, index, keep) + self.bias)
         windows = self._real_windows(index, keep)
-        winners = kernels.argmax_over_time(self._sum(ops.stop_gradient(taps), windows))
+        winners = kernels.argmax_over_time(kernels.sum_of_gathers(ops.stop_gradient(taps), windows))
         batch, time = ops.shape(index)
         winners = winners + ops.arange(batch, dtype="int32")[:, None] * time
-        chosen = kernels.gather(ops.reshape(windows, (-1, self.kernel_size)), winners)
+        chosen = kernels.gather(ops.reshape(ops.stack(windows, 2), (-1, self.kernel_size)), winners)
         cells = chosen * self.filters + ops.arange(self.filters, dtype="int32")[:, None]
         return ops.relu(
             ops.sum(kernels.gather(ops.reshape(taps, (-1,)), cells), axis=2) + self.bias
         )
 
-    def _real_windows(self, index: Tensor, keep: Tensor) -> Tensor:
+    def _real_windows(self, index: Tensor, keep: Tensor) -> list[Tensor]:
         """Padding repeats the first window, which leaves the maximum as it is."""
-        windows = self._windows(index, keep)
-        return ops.where(keep[..., None], windows, windows[:, :1])
+        return [ops.where(keep, taps, taps[:, :1]) for taps in self._windows(index, keep)]
 
     def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensor:
         return keras.KerasTensor((keep.shape[0], self.filters), self.compute_dtype)

@@ -114,15 +114,13 @@ class BiLSTM(keras.Layer):
         weights = cell.kernel, cell.recurrent_kernel, cell.bias
         kernel, recurrent, bias = (ops.cast(weight, rows.dtype) for weight in weights)
         shut = ops.full((1, 4 * self.units), _SHUT, rows.dtype)
-        if keep.shape[0] == 1 and not training and kernels.has_lstm(rows):
-            order = -1 if reverse else 1
-            padding = 1 - ops.cast(keep[0, :, None], rows.dtype)
-            x = ops.concatenate([kernels.gather(rows, index[0]), padding], axis=1)[::order, None]
-            return kernels.lstm(x, ops.concatenate([kernel, shut, recurrent]), bias)[::order]
         steps = ops.transpose((index + 1) * ops.cast(keep, "int32"))
         inputs = ops.concatenate([shut, ops.matmul(rows, kernel) + bias], axis=0)
         if training:
             return _trainable(inputs, recurrent, steps, reverse)
+        if keep.shape[0] == 1 and kernels.has_lstm(inputs):
+            order = -1 if reverse else 1
+            return kernels.lstm(kernels.gather(inputs, steps[::order, 0]), recurrent)[::order]
         return _forward(inputs, recurrent, steps, reverse, save=False)[0]
 
     def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensors:

@@ -13,7 +13,7 @@ from keras_textclf.evaluation.decisions import as_flags
 from keras_textclf.models import get_builder
 from keras_textclf.models._options import option_types
 from keras_textclf.selection.ensemble import logits_from
-from keras_textclf.selection.shrinking import shrink
+from keras_textclf.selection.shrinking import fit_into, shrink
 from keras_textclf.selection.sizes import parse_size
 from keras_textclf.selection.vectors import bert_vectors
 
@@ -53,6 +53,8 @@ def distill(
     parts = model.parts
     parts.labels, parts.examples = teacher.parts.labels, lessons
     parts.text_columns, parts.text_joiner = teacher.text_columns, teacher.text_joiner
+    if limit is not None:  # A size that cannot be reached is refused before the training.
+        fit_into(model, limit, always_quantize=True)
     model.fit(class_weight={}, refit=True, verbose=2 if verbose else 0)
     # `fit` calibrated it as if the teacher were always right. The teacher knows better.
     _match_confidence(model, texts, targets)

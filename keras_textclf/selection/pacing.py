@@ -16,9 +16,10 @@ from keras_textclf.training.supervisor import DEFAULT_MONITOR
 
 NO_TIME = "skipped for lack of time"
 #: Training on a text costs about this many times as much as classifying it.
-_TRAINING_COST = 4.0
+_TRAINING_COST = 3.3
 #: A model is not started unless it has the time to train on this many rows, or twice on all.
-_LEAST_ROWS = 10_000
+#: One whose rate decays is being fine-tuned, and needs far fewer.
+_LEAST_ROWS, _LEAST_FINE_TUNED_ROWS = 10_000, 3_000
 #: A model is dropped if, at its present pace, this many more epochs would leave its loss
 #: this many times the leader's. One that is less far behind may still help an ensemble.
 _EPOCHS_AHEAD, _HOPELESS, _LEAST_STEPS = 6, 1.5, 200
@@ -43,14 +44,19 @@ class Pace(keras.callbacks.Callback):
         """Options with which `fit` should end in time, going by how fast `model` predicts."""
         held = len(split.folds[fold])
         self._epoch_rows = rows = len(split.texts) - held
-        sample = split.texts[:: len(split.texts) // _TIMED_ROWS + 1]
+        # Texts of the mean length, since a real batch has hardly any padding.
+        lengths = np.fromiter(map(len, split.texts), float)
+        sample = [
+            split.texts[row] for row in np.argsort(np.abs(lengths - lengths.mean()))[:_TIMED_ROWS]
+        ]
         per_row = seconds_to_predict(model, sample) / len(sample)
         self.deadline -= per_row * held  # The last validation.
         readable = (self.deadline - monotonic()) / per_row
         trainable, recipe = int(min(readable / _TRAINING_COST, 1e12)), model.recipe
         # A frozen encoder reads all the rows before the first step, and cannot be stopped.
         frozen = layers_of(model, Frozen)
-        if readable < 1.5 * rows if frozen else trainable < min(2 * rows, _LEAST_ROWS):
+        least = min(2 * rows, _LEAST_FINE_TUNED_ROWS if recipe.decay else _LEAST_ROWS)
+        if readable < 1.5 * rows if frozen else trainable < least:
             raise InputError(NO_TIME)
         if not recipe.decay or trainable >= recipe.epochs * rows:
             return {}

@@ -25,6 +25,8 @@ _DISCOUNT = 0.7
 _REACH = 3000
 #: Each input keeps this many rows whatever the size.
 _LEAST_ROWS = 32
+#: What is left of a bag is scaled up as if it held at least this share of the evidence.
+_LEAST_EVIDENCE = 0.4
 
 
 def estimated_size(model: TextClassifier, quantize: bool) -> int:
@@ -66,7 +68,23 @@ class Pruner:
         for name, worth in self._worth.items():
             ids, keep = np.flatnonzero(keep[: len(worth)]), keep[len(worth) :]
             vocabularies[name] = _select(self.model.featurizers[name], ids), ids
-        return reshaped(self.model, vocabularies)
+        pruned = reshaped(self.model, vocabularies)
+        for name, (featurizer, ids) in vocabularies.items():
+            if isinstance(featurizer, BagFeaturizer):
+                self._make_up_for_lost_features(pruned, name, ids)
+        return pruned
+
+    def _make_up_for_lost_features(
+        self, pruned: TextClassifier, name: str, kept: np.ndarray
+    ) -> None:
+        """A bag is a sum, so with fewer terms the model would be less sure than it should be."""
+        whole: Any = self.model.featurizers[name]
+        # What a feature learned from a single text says nothing about new ones.
+        evidence = np.maximum(whole.counts - 1, 0) * np.sqrt(_squares(self.model, name))
+        share = evidence[kept].sum() / evidence.sum() if evidence.any() else 1
+        for table in tables_of(pruned, name):
+            if not isinstance(table, FeatureWeights):
+                table.table.assign(table.table.numpy() / max(share, _LEAST_EVIDENCE))
 
 
 def _importance(model: TextClassifier, name: str, featurizer: Any) -> np.ndarray | None:
@@ -76,6 +94,15 @@ def _importance(model: TextClassifier, name: str, featurizer: Any) -> np.ndarray
     fixed = isinstance(featurizer, CharFeaturizer) and featurizer.is_fixed
     if fixed or not isinstance(featurizer, KeyedFeaturizer):
         return None
+    importance = _expected_counts(featurizer.counts) * _squares(model, name)
+    importance /= importance.sum() or 1
+    importance[: len(RESERVED_KEYS)] = np.inf
+    return importance
+
+
+def _squares(model: TextClassifier, name: str) -> np.ndarray:
+    """The squared distance between each row, as it is weighted, and what would replace it."""
+    featurizer: Any = model.featurizers[name]
     squares, weights = np.zeros(featurizer.size), np.ones(featurizer.size)
     for table in tables_of(model, name):
         rows = table.table.numpy()
@@ -84,10 +111,7 @@ def _importance(model: TextClassifier, name: str, featurizer: Any) -> np.ndarray
         else:
             rows = rows if isinstance(featurizer, BagFeaturizer) else rows - rows[UNKNOWN]
             squares += np.einsum("ij,ij->i", rows, rows)
-    importance = _expected_counts(featurizer.counts) * squares * weights**2
-    importance /= importance.sum() or 1
-    importance[: len(RESERVED_KEYS)] = np.inf
-    return importance
+    return squares * weights**2
 
 
 def _expected_counts(counts: np.ndarray) -> np.ndarray:

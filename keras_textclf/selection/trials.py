@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.data.inspection import duplicate_key
 from keras_textclf.data.labels import LabelSet
 from keras_textclf.data.splits import default_share, folds, hold_out
 from keras_textclf.errors import ExportError, InputError, TrainingError
@@ -35,9 +36,8 @@ class Split:
         self.multi_label = self.label_set.multi_label
         self.metric = headline_metric(self.multi_label)
         self.targets = self.label_set.harden(self.label_set.encode(labels))
-        numbers: dict[str, int] = {}
-        plain = (" ".join(text.casefold().split()) for text in texts)
-        keys = np.array([numbers.setdefault(text, len(numbers)) for text in plain])
+        numbers: dict[int, int] = {}  # The keys themselves differ from one process to the next.
+        keys = np.array([numbers.setdefault(duplicate_key(text), len(numbers)) for text in texts])
         share = default_share(len(texts))
         pairs = (
             folds(self.targets, keys, count, seed)

@@ -39,6 +39,9 @@ class ArrayOps:
     def long(self, values: Array) -> Array:
         return values.astype(np.int64, copy=False)
 
+    def mod(self, values: Array, divisor: int) -> Array:
+        return values - values // divisor * divisor  # NumPy's % takes four times as long.
+
     def cumsum(self, values: Array, axis: int = 0) -> Array:
         return np.cumsum(values, axis=axis)
 

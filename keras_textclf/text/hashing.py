@@ -43,7 +43,7 @@ class KeyIndex:
     def find(self, xp: ArrayOps, hashes: Array, default: int) -> Array:
         found: Array = default
         for slots in self._tables:
-            ids = xp.take(slots, hashes % len(slots))
+            ids = xp.take(slots, xp.mod(hashes, len(slots)))
             found = xp.where(xp.take(self.keys, ids) == hashes, ids, found)
         return found
 

@@ -92,9 +92,11 @@ def test_convolution_of_a_sequence(size, either_path):
 
 def test_one_text_gets_the_states_that_it_has_in_a_batch():
     layer = BiLSTM(3)
-    batch = numpy(ops.concatenate(layer(ROWS, INDEX, KEEP), axis=-1))
+    index = ops.convert_to_tensor(RANDOM.integers(40, size=(3, 110), dtype="int32"))
+    keep = ops.convert_to_tensor(np.arange(110) < np.array([[110], [50], [0]]))
+    batch = numpy(ops.concatenate(layer(ROWS, index, keep), axis=-1))
     for row in range(len(batch)):
-        alone = layer(ROWS, INDEX[row : row + 1], KEEP[row : row + 1])
+        alone = layer(ROWS, index[row : row + 1], keep[row : row + 1])
         np.testing.assert_allclose(numpy(ops.concatenate(alone, axis=-1))[0], batch[row], atol=1e-5)
 
 

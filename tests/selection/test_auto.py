@@ -1,9 +1,12 @@
 import json
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import keras_textclf as ktc
+from keras_textclf.models.bert import FINE_TUNING
 from keras_textclf.selection import auto, pacing
 from keras_textclf.selection.blending import Blend, smallest_of_best
 from keras_textclf.selection.trials import Split, Trial
@@ -81,6 +84,16 @@ def test_a_hopeless_model_is_dropped_and_an_improving_one_is_not(bag):
         for epoch, loss in enumerate(losses):
             pace.on_epoch_end(epoch, {"val_calibrated_loss": loss})
         assert ("dropped" in pace.reason) == dropped
+
+
+def test_fine_tuning_is_shortened_to_the_time_left_and_not_skipped(monkeypatch):
+    split = Split(*tickets(9000), seed=0)
+    model = SimpleNamespace(recipe=FINE_TUNING, layers=[])
+    monkeypatch.setattr(pacing, "seconds_to_predict", lambda _, texts: 0.01 * len(texts))
+    plan = pacing.Pace(time.monotonic() + 200).plan(model, split, 0)
+    assert 4500 < plan["epochs"] * plan["steps_per_epoch"] * plan["batch_size"] < 6500
+    with pytest.raises(ktc.InputError, match=pacing.NO_TIME):
+        pacing.Pace(time.monotonic() + 50).plan(model, split, 0)
 
 
 @pytest.mark.parametrize("option", [{"time_budget": 0}, {"max_size": "big"}, {"seed": -1}])

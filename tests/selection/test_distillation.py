@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import keras_textclf as ktc
 from tests.samples import build_tiny, tickets
@@ -9,6 +10,12 @@ def test_the_student_answers_like_its_teacher(bag, messages):
     student = ktc.distill(bag, unlabeled, "fasttext", verbose=0)
     assert student.label_names == bag.label_names
     assert np.abs(student.predict(unlabeled) - bag.predict(unlabeled)).max(axis=1).mean() < 0.15
+
+
+def test_an_impossible_size_is_refused_before_training(bag, monkeypatch):
+    monkeypatch.setattr(ktc.TextClassifier, "fit", lambda *_, **__: pytest.fail("It trained."))
+    with pytest.raises(ktc.InputError, match="takes at least"):
+        ktc.distill(bag, ["a zebra"], "fasttext", max_size="10KB", verbose=0)
 
 
 def test_a_multi_label_bert_hands_on_its_vectors_and_thresholds():

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 import keras_textclf as ktc
 from keras_textclf.selection import shrinking
+from keras_textclf.selection.pruning import Pruner
 
 
 @pytest.fixture
@@ -24,6 +26,15 @@ def test_the_real_file_fits_and_the_cost_is_measured_on_unseen_rows(
     unseen = messages.texts[-100:], messages.labels[-100:]
     assert shrunk.after == ktc.load_export(path).assess(*unseen).accuracy
     assert shrunk.after > shrunk.before - 0.1
+
+
+def test_a_pruned_bag_stays_about_as_sure_of_new_texts(bag, messages):
+    def spread(model):
+        return np.log(model.predict(messages.texts[-100:])).std(axis=1).mean()
+
+    pruner = Pruner(bag)
+    pruned = pruner.without(len(pruner.sizes) - 150)
+    assert spread(pruned) / spread(bag) == pytest.approx(1, abs=0.15)
 
 
 def test_a_model_that_fits_is_kept_and_training_rows_give_no_accuracy(bag, messages):
