@@ -38,8 +38,9 @@ class Parts:
     embedding_coverage: float | None = None
     #: The last fit's probabilities and targets for its held-out rows.
     held_out: tuple[np.ndarray, np.ndarray] | None = None
-    #: Finishes the last fit on its held-out rows, if that has not been done.
-    refit: Callable[[], None] | None = field(default=None, init=False)
+    #: Finishes the last fit on its held-out rows, if that has not been done. Its argument, if
+    #: any, is the share of the usual steps to take.
+    refit: Callable[..., None] | None = field(default=None, init=False)
     #: Views of the graph and compiled functions, each made on first use.
     cache: dict[str, Any] = field(default_factory=dict, init=False)
 

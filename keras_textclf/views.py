@@ -15,7 +15,7 @@ from keras_textclf.training.step import FROZEN, layers_of
 #: Tokens, padding included, in a batch whose layers skip padding.
 _MIXED_TOKENS = 1 << 20
 #: Texts in a batch for an LSTM, whose gates then stay in the cache from one op to the next.
-_LSTM_ROWS = 256
+_LSTM_ROWS = 512
 _CACHE_LOCK = threading.RLock()
 
 

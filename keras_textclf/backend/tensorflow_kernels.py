@@ -22,7 +22,7 @@ from keras_textclf.backend.base import (
 )
 from keras_textclf.backend.tensorflow_tiles import in_tiles
 
-_WIDE, _SLICE_TOKENS, _LSTM_STEPS = 32, 2048, 48
+_WIDE, _SLICE_TOKENS, _LSTM_STEPS = 32, 4096, 48
 
 
 def _native(value: Any) -> Any:

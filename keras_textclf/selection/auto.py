@@ -61,6 +61,8 @@ _COUNTS_PER_TRIAL = 30
 _LOADING, _COPYING, _CONVERTING = 20.0, 0.3, 1.5
 #: With `max_size`, the share of it that an ensemble may need before any vocabulary.
 _BODY_SHARE = 0.7
+#: A refit is cut to the time that is left, unless that is less than this share of it.
+_LEAST_REFIT = 0.3
 
 
 def auto_train(
@@ -217,29 +219,36 @@ class Search:
         """The seconds left once the present favourites' finishing has been set aside."""
         members = list(self._blend().shares) if self.running else []
         refits = sum(self._refit_seconds[member] for member in members)
-        scoring = _CONVERTING * len(members[0].models) if self.limit and len(members) > 1 else 0
-        return self.deadline - monotonic() - refits - scoring - self._packing(len(members))
+        scored = (len(members) - 1) * len(members[0].models) if self.limit and members else 0
+        return self.deadline - monotonic() - refits - _CONVERTING * scored - self._packing(len(members))
 
     def _packing(self, members: int) -> float:
         """Seconds to make one model of this many, and to fit it into `max_size`."""
         return _COPYING * members + (_CONVERTING * (members + 1) if self.limit else 0)
 
     def choose(self) -> Trial:
-        if len((blend := self._blend()).shares) == 1:
-            return smallest_of_best(self.running)
-        for fold in range(len(blend.predictions) if self.limit else 0):
-            self._score_pruned(blend, blend.build(fold), fold)
-        self.trials.append(blend)
-        return smallest_of_best([*self.running, blend])
+        blends = [blend for blend in self._contenders() if len(blend.shares) > 1]
+        for blend in blends:
+            for fold in range(len(blend.predictions) if self.limit else 0):
+                self._score_pruned(blend, blend.build(fold), fold)
+        best = sorted(blends, key=lambda blend: blend.errors.mean())[:1]
+        self.trials += best
+        return smallest_of_best([*self.running, *best])
+
+    def _contenders(self) -> list[Blend]:
+        """With `max_size`, each member takes vocabulary from the others, so pairs are tried too."""
+        leader, *others = (blend := self._blend()).shares
+        if self.limit is None or len(others) < 2:
+            return [blend]
+        return [blend, *(Blend.of([leader, other]) for other in others)]
 
     def refit(self, winner: Trial) -> bool:
-        """Finish the winner, or its members from the weightiest on; false if time ran out."""
+        """Finish the winner, or its members from the quickest on; false if time ran out."""
         members = list(winner.shares) if isinstance(winner, Blend) else [winner]
-        whole = True
-        for member in members:
+        share = 1.0
+        for member in sorted(members, key=self._refit_seconds.__getitem__):
             left = self.deadline - monotonic() - self._packing(len(members))
-            if self._refit_seconds[member] <= left:
-                member.models[0].refit()
-            else:
-                whole = False
-        return whole
+            share = min(left / self._refit_seconds[member], share)
+            if share >= _LEAST_REFIT and (finish := member.models[0].parts.refit):
+                finish(share)
+        return share == 1

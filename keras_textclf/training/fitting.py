@@ -203,12 +203,15 @@ def _loop(model: Any, batcher: Batcher, first: int, **options: Any) -> keras.cal
     return keras.Model.fit(model, batches, initial_epoch=first, shuffle=False, **options)
 
 
-def refit(model: Any, batcher: Batcher, held: np.ndarray, epochs: int, lift: np.ndarray) -> None:
-    """Go on until the held-out rows have been seen as often as the rest, with those mixed in."""
+def refit(
+    model: Any, batcher: Batcher, held: np.ndarray, epochs: int, lift: np.ndarray, share: float = 1
+) -> None:
+    """Go on until the held-out rows have been seen as often as the rest, or for a `share` of that,
+    with those mixed in."""
     train = batcher.data
     shuffled = np.random.default_rng(model.parts.seed).permutation(train.rows)
-    others = np.resize(shuffled, 3 * epochs * len(held))
-    rows = np.concatenate([others, np.tile(held, epochs)])
+    count = math.ceil(share * epochs * len(held))
+    rows = np.concatenate([np.resize(shuffled, 3 * count), np.resize(held, count)])
     batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
     temperature, history = model.temperature, model.history
     # More steps make the logits larger, which the temperature and the lift have to follow.

@@ -96,6 +96,16 @@ def test_fine_tuning_is_shortened_to_the_time_left_and_not_skipped(monkeypatch):
         pacing.Pace(time.monotonic() + 50).plan(model, split, 0)
 
 
+def test_a_refit_that_does_not_fit_the_time_is_shortened():
+    split, shares = Split(*tickets(), seed=0), []
+    model = SimpleNamespace(parts=SimpleNamespace(refit=shares.append))
+    slow, quick = (Trial(name, split, [model]) for name in ("slow", "quick"))
+    search = auto.Search(split, time.monotonic() + 500, None, 0)
+    search._refit_seconds = {slow: 1000, quick: 1}
+    assert not search.refit(Blend("both", split, shares={slow: 0.7, quick: 0.3}))
+    assert shares == [1, pytest.approx(0.5, abs=0.02)]
+
+
 @pytest.mark.parametrize("option", [{"time_budget": 0}, {"max_size": "big"}, {"seed": -1}])
 def test_bad_options_are_named(option):
     with pytest.raises(ktc.InputError, match=next(iter(option))):
