@@ -67,15 +67,10 @@ class Kernels:
         few texts at a time, without their padding, to stay in the processor's cache."""
         return function(index, keep)
 
-    def in_tiles(
-        self, function: Callable[..., Tensor], x: Tensor, keep: Tensor, rate: float, seeds: Any
-    ) -> Tensor:
-        """`function(x, keep, drop)`, from and to [batch, time, width], which uses no weights and
-        treats each text apart. A backend may compile it for a few padded shapes.
-
-        `drop` applies dropout at `rate`, drawn from the seed generator `seeds`.
-        """
-        return function(x, keep, lambda y: keras.random.dropout(y, rate, seed=seeds) if rate else y)
+    def in_tiles(self, function: Callable[..., Tensor], x: Tensor, keep: Tensor) -> Tensor:
+        """`function(x, keep)`, from and to [batch, time, width], which has no weights or randomness
+        and treats each text apart. A backend may compile it for a few padded shapes."""
+        return function(x, keep)
 
     def has_lstm(self, x: Tensor) -> bool:
         """Whether `lstm` can run on this tensor's type."""

@@ -100,13 +100,10 @@ class TensorFlowKernels(Kernels):
         parts = _parts(sample.dtype, [None, sample.shape[1]])
         return tf.while_loop(lambda start, _: start < count, body, (0, parts))[1].concat()
 
-    def in_tiles(
-        self, function: Callable[..., Tensor], x: Tensor, keep: Tensor, rate: float, seeds: Any
-    ) -> Tensor:
+    def in_tiles(self, function: Callable[..., Tensor], x: Tensor, keep: Tensor) -> Tensor:
         if exporting.get() or self.on_gpu() or x.dtype != tf.float32 or keep.shape[0] == 1:
-            return super().in_tiles(function, x, keep, rate, seeds)
-        seed = tf.cast(seeds.next(), tf.int32) if rate else tf.zeros(2, tf.int32)
-        return in_tiles(function, x, keep, rate, seed)
+            return function(x, keep)
+        return in_tiles(function, x, keep)
 
     def has_lstm(self, x: Tensor) -> bool:
         return not exporting.get() and x.dtype == tf.float32

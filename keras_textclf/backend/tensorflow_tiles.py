@@ -5,7 +5,7 @@ stay in the processor's cache, and the gradient computes them again instead of s
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import tensorflow as tf
 
@@ -17,35 +17,30 @@ _TILE_TOKENS = 1024
 _LEAST_TOKENS = 512
 
 
-def in_tiles(function: Function, x: Tensor, keep: Tensor, rate: float, seed: Tensor) -> Tensor:
-    forward, backward = _passes(function, rate)
-
+def in_tiles(function: Function, x: Tensor, keep: Tensor) -> Tensor:
     @tf.custom_gradient
     def run(x: Tensor) -> tuple[Tensor, Function]:
-        return _tiled(forward, seed, x, keep), lambda dy: _tiled(backward, seed, x, keep, dy)
+        return _traced(function)(x, keep), lambda dy: _traced(_gradient_of(function))(x, keep, dy)
 
     return run(x)
 
 
 @cache
-def _passes(function: Function, rate: float) -> tuple[Function, Function]:
-    """The function and its gradient. Given one seed, they drop the same elements."""
-
-    def forward(x: Tensor, keep: Tensor, seed: Tensor) -> Tensor:
-        return function(x, keep, lambda y: tf.nn.experimental.stateless_dropout(y, rate, seed))
-
-    def backward(x: Tensor, keep: Tensor, upstream: Tensor, seed: Tensor) -> Tensor:
+def _gradient_of(function: Function) -> Function:
+    def gradient(x: Tensor, keep: Tensor, upstream: Tensor) -> Tensor:
         with tf.GradientTape() as tape:
             tape.watch(x)
-            y = forward(x, keep, seed)
+            y = function(x, keep)
         return tape.gradient(y, x, upstream)
 
-    return forward, backward
+    return gradient
 
 
 @cache
-def _compiled(function: Function) -> Function:
-    return tf.function(function, jit_compile=True, autograph=False, reduce_retracing=True)
+def _traced(function: Function) -> Function:
+    trace = partial(tf.function, autograph=False, reduce_retracing=True)
+    compiled = trace(function, jit_compile=True)
+    return trace(lambda *tensors: _tiled(function, compiled, *tensors))
 
 
 def _power_of_two_below(number: Tensor) -> Tensor:
@@ -53,9 +48,9 @@ def _power_of_two_below(number: Tensor) -> Tensor:
     return tf.reduce_max(tf.where(powers <= number, powers, 1))
 
 
-def _tiled(function: Function, seed: Tensor, *tensors: Tensor) -> Tensor:
+def _tiled(function: Function, compiled: Function, *tensors: Tensor) -> Tensor:
     count, length = tf.unstack(tf.shape(tensors[0])[:2])
-    sample = function(*(x[:0] for x in tensors), seed=seed)  # For its width; a graph prunes it.
+    sample = function(*(x[:0] for x in tensors))  # For its width; a graph prunes it.
 
     def by_tiles() -> Tensor:
         width = length + -length % tf.maximum(_power_of_two_below(length) // 4, 8)
@@ -67,8 +62,7 @@ def _tiled(function: Function, seed: Tensor, *tensors: Tensor) -> Tensor:
             return tf.ensure_shape(padded, [None, None, *x.shape[2:]])
 
         def body(start: Tensor, parts: tf.TensorArray) -> tuple[Tensor, tf.TensorArray]:
-            own_seed = seed + tf.cast([start, 0], seed.dtype)
-            y = _compiled(function)(*(tile(x, start) for x in tensors), seed=own_seed)
+            y = compiled(*(tile(x, start) for x in tensors))
             return start + rows, parts.write(start // rows, y[: count - start, :length])
 
         shape = [None, None, sample.shape[2]]
@@ -76,4 +70,4 @@ def _tiled(function: Function, seed: Tensor, *tensors: Tensor) -> Tensor:
         parts = tf.while_loop(lambda start, _: start < count, body, (tf.constant(0), parts))[1]
         return tf.ensure_shape(parts.concat(), shape)
 
-    return tf.cond(count * length < _LEAST_TOKENS, lambda: function(*tensors, seed=seed), by_tiles)
+    return tf.cond(count * length < _LEAST_TOKENS, lambda: function(*tensors), by_tiles)

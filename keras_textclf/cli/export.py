@@ -58,6 +58,8 @@ def export(
     data = read_labelled(check, reading, model) if check else None
     if max_size:
         shrunk = shrink_to(model, max_size, data)
+        if data is None:
+            say("Add --check DATA to measure it.")
         model, quantize = shrunk.model, quantize or shrunk.quantize
 
     def approve(exported: Any) -> None:

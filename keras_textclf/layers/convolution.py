@@ -8,7 +8,24 @@ from keras import ops
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.backend.base import builtin_only, exporting
 from keras_textclf.layers import winograd
-from keras_textclf.layers.lookup import Shape, register
+from keras_textclf.layers.lookup import Shape, as_rows, register
+
+
+def _sum_of_taps(taps: Tensor, windows: list[Tensor]) -> Tensor:
+    """The gradient is taken for each place in the window apart, which lets them run at once."""
+    size = len(windows)
+
+    @ops.custom_gradient
+    def run(taps: Tensor) -> Any:
+        def gradient(*args: Tensor, upstream: Tensor = None) -> Tensor:
+            upstream = ops.convert_to_tensor(args[0] if upstream is None else upstream)
+            rows = ops.shape(taps)[0] // size
+            parts = [kernels.segment_sum(upstream, places // size, rows) for places in windows]
+            return ops.reshape(ops.concatenate(parts, axis=1), ops.shape(taps))
+
+        return kernels.gather_sum(taps, ops.stack(windows, axis=1)), gradient
+
+    return run(taps)
 
 
 @register
@@ -30,11 +47,14 @@ class TokenConv(keras.Layer):
         self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
 
     def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
-        if index is None or kernels.on_gpu() or builtin_only.get():
+        # Without repeated rows to save on, only the gradient is quicker as a matrix product.
+        if kernels.on_gpu() or builtin_only.get() or (index is None and not training):
             return ops.relu(self._by_position(rows, index, keep) + self.bias)
-        windows = ops.reshape(ops.stack(self._windows(index, keep), 2), (-1, self.kernel_size))
-        sums = kernels.gather_sum(self._taps(rows), windows)
-        return ops.relu(ops.reshape(sums + self.bias, (*ops.shape(keep), self.filters)))
+        if index is None:
+            rows, index = as_rows(rows)
+        windows = [ops.reshape(taps, (-1,)) for taps in self._windows(index, keep)]
+        sums = _sum_of_taps(self._taps(rows), windows) + self.bias
+        return ops.relu(ops.reshape(sums, (*ops.shape(keep), self.filters)))
 
     def _by_position(self, rows: Tensor, index: Tensor, keep: Tensor) -> Tensor:
         x = rows if index is None else kernels.gather(rows, index)

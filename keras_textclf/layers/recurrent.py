@@ -142,8 +142,9 @@ class Contexts(BiLSTM):
 
     def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
         forward, backward = super().call(rows, index, keep, training)
-        left = ops.pad(forward, [(0, 0), (1, 0), (0, 0)])[:, :-1]
-        right = ops.pad(backward, [(0, 0), (0, 1), (0, 0)])[:, 1:]
+        shape = ops.shape(forward)  # `ops.slice` has a quicker gradient than indexing.
+        left = ops.slice(ops.pad(forward, [(0, 0), (1, 0), (0, 0)]), (0, 0, 0), shape)
+        right = ops.slice(ops.pad(backward, [(0, 0), (0, 1), (0, 0)]), (0, 1, 0), shape)
         between = [kernels.gather(rows, index)] if self.words else []
         return ops.concatenate([left, *between, right], axis=-1)
 

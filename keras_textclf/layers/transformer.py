@@ -14,22 +14,22 @@ from keras_textclf.layers import fused
 from keras_textclf.layers.lookup import register
 
 
+def _attend(qkv: Tensor, keep: Tensor, heads: int, drop: Callable[..., Tensor] | None) -> Tensor:
+    (batch, length), dim = ops.shape(keep), qkv.shape[-1] // 3
+    qkv = ops.reshape(qkv, (batch, length, 3 * heads, dim // heads))
+    query, key, value = ops.split(ops.transpose(qkv, (0, 2, 1, 3)), 3, axis=1)
+    scores = ops.matmul(query * (dim // heads) ** -0.5, ops.transpose(key, (0, 1, 3, 2)))
+    # Low enough for a weight of exactly zero, and still finite in float16.
+    penalty = (ops.cast(keep, scores.dtype) - 1) * 3e4
+    weights = ops.softmax(scores + ops.reshape(penalty, (batch, 1, 1, length)))
+    mixed = ops.matmul(drop(weights, training=True) if drop else weights, value)
+    return ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (batch, length, dim))
+
+
 @cache
-def _attention(heads: int) -> Callable[..., Tensor]:
-    """Blocks of one kind share this function, and so whatever a backend has compiled of it."""
-
-    def attend(qkv: Tensor, keep: Tensor, drop: Callable[[Tensor], Tensor]) -> Tensor:
-        (batch, length), dim = ops.shape(keep), qkv.shape[-1] // 3
-        qkv = ops.reshape(qkv, (batch, length, 3 * heads, dim // heads))
-        query, key, value = ops.split(ops.transpose(qkv, (0, 2, 1, 3)), 3, axis=1)
-        scores = ops.matmul(query * (dim // heads) ** -0.5, ops.transpose(key, (0, 1, 3, 2)))
-        # Low enough for a weight of exactly zero, and still finite in float16.
-        penalty = (ops.cast(keep, scores.dtype) - 1) * 3e4
-        weights = ops.softmax(scores + ops.reshape(penalty, (batch, 1, 1, length)))
-        mixed = ops.transpose(ops.matmul(drop(weights), value), (0, 2, 1, 3))
-        return ops.reshape(mixed, (batch, length, dim))
-
-    return attend
+def _without_dropout(heads: int) -> Callable[..., Tensor]:
+    """Blocks share this function, and so whatever a backend has compiled of it."""
+    return lambda qkv, keep: _attend(qkv, keep, heads, None)
 
 
 @register
@@ -78,7 +78,7 @@ class EncoderBlock(layers.Layer):
         # As one row per token, every dense product and its gradients are plain matrix products.
         rows = ops.reshape(x, (-1, x.shape[-1]))
         for norm, sublayer in (
-            (self.attention_norm, lambda rows: self._attend(rows, keep, training)),
+            (self.attention_norm, lambda rows: self._attention(rows, keep, training)),
             (self.feed_forward_norm, self._feed_forward),
         ):
             update = sublayer(norm(rows, training=training) if self.norm_first else rows)
@@ -87,11 +87,13 @@ class EncoderBlock(layers.Layer):
                 rows = norm(rows, training=training)
         return ops.reshape(rows, ops.shape(x))
 
-    def _attend(self, rows: Tensor, keep: Tensor, training: bool | None) -> Tensor:
-        dim, rate = rows.shape[-1], self.attention_dropout if training else 0.0
+    def _attention(self, rows: Tensor, keep: Tensor, training: bool | None) -> Tensor:
+        dim = rows.shape[-1]
         qkv = ops.reshape(self.qkv(rows), (*ops.shape(keep), 3 * dim))
-        seeds = self.drop_attention.seed_generator if rate else None
-        mixed = kernels.in_tiles(_attention(self.heads), qkv, keep, rate, seeds)
+        if training and self.attention_dropout:  # XLA draws random numbers too slowly on a CPU.
+            mixed = _attend(qkv, keep, self.heads, self.drop_attention)
+        else:
+            mixed = kernels.in_tiles(_without_dropout(self.heads), qkv, keep)
         return self.merge(ops.reshape(mixed, (-1, dim)))
 
     def _feed_forward(self, rows: Tensor) -> Tensor:

@@ -220,7 +220,13 @@ class Search:
         members = list(self._blend().shares) if self.running else []
         refits = sum(self._refit_seconds[member] for member in members)
         scored = (len(members) - 1) * len(members[0].models) if self.limit and members else 0
-        return self.deadline - monotonic() - refits - _CONVERTING * scored - self._packing(len(members))
+        return (
+            self.deadline
+            - monotonic()
+            - refits
+            - _CONVERTING * scored
+            - self._packing(len(members))
+        )
 
     def _packing(self, members: int) -> float:
         """Seconds to make one model of this many, and to fit it into `max_size`."""

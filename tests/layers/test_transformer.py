@@ -101,26 +101,6 @@ def test_a_large_batch_has_the_outputs_and_gradients_of_plain_layers(shape):
         np.testing.assert_allclose(a, b, atol=3e-4, rtol=1e-4)
 
 
-def dropped(x, keep, drop):
-    return drop(x)
-
-
-def test_the_gradient_of_tiles_drops_what_their_output_dropped():
-    model = as_model(EncoderBlock(HEADS, HIDDEN, 0.0, 0.5))
-    seeds = model.layers[-1].drop_attention.seed_generator
-    x, keep, _ = map(ops.convert_to_tensor, large_batch(128, 11))
-
-    def total(tensors):
-        y = kernels.in_tiles(dropped, tensors[0], keep, 0.5, seeds)
-        return ops.sum(y), y
-
-    _, y, (gradient,) = kernels.gradients(model, total, [x], [])
-    kept = numpy(y) != 0
-    np.testing.assert_array_equal(numpy(gradient), 2 * kept)
-    assert kept.mean() == pytest.approx(0.5, abs=0.03)
-    assert (kept[:64] == kept[64:]).mean() == pytest.approx(0.5, abs=0.03)
-
-
 def test_padding_changes_nothing_even_past_the_position_table():
     model = as_model(BertEncoder(2, HEADS, HIDDEN, max_length=5))
     alone = numpy(model([X[1:2, :4], KEEP[1:2, :4]]))
