@@ -20,7 +20,7 @@ _LEAST_TOKENS = 512
 def in_tiles(function: Function, x: Tensor, keep: Tensor) -> Tensor:
     @tf.custom_gradient
     def run(x: Tensor) -> tuple[Tensor, Function]:
-        return _traced(function)(x, keep), lambda dy: _traced(_gradient_of(function))(x, keep, dy)
+        return _call(function, x, keep), lambda dy: _call(_gradient_of(function), x, keep, dy)
 
     return run(x)
 
@@ -36,9 +36,14 @@ def _gradient_of(function: Function) -> Function:
     return gradient
 
 
+def _call(function: Function, *tensors: Tensor) -> Tensor:
+    specs = (tf.TensorSpec([None, None, *x.shape[2:]], x.dtype) for x in tensors)
+    return _traced(function, *specs)(*tensors)
+
+
 @cache
-def _traced(function: Function) -> Function:
-    trace = partial(tf.function, autograph=False, reduce_retracing=True)
+def _traced(function: Function, *specs: tf.TensorSpec) -> Function:
+    trace = partial(tf.function, autograph=False, input_signature=specs)
     compiled = trace(function, jit_compile=True)
     return trace(lambda *tensors: _tiled(function, compiled, *tensors))
 

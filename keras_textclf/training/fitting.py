@@ -211,7 +211,9 @@ def refit(
     train = batcher.data
     shuffled = np.random.default_rng(model.parts.seed).permutation(train.rows)
     count = math.ceil(share * epochs * len(held))
-    rows = np.concatenate([np.resize(shuffled, 3 * count), np.resize(held, count)])
+    passes, rest = divmod(count, len(held))
+    last = held[np.linspace(0, len(held) - 1, rest, dtype=int)]  # The rows may be sorted by label.
+    rows = np.concatenate([np.resize(shuffled, 3 * count), np.tile(held, passes), last])
     batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
     temperature, history = model.temperature, model.history
     # More steps make the logits larger, which the temperature and the lift have to follow.
