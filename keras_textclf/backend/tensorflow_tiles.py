@@ -13,8 +13,8 @@ from keras_textclf.backend.base import Tensor
 
 Function = Callable[..., Tensor]
 _TILE_TOKENS = 1024
-#: A batch with fewer tokens would not repay a compilation.
-_LEAST_TOKENS = 512
+#: Fewer tokens or shorter texts would not repay a compilation.
+_LEAST_TOKENS, _LEAST_LENGTH = 512, 64
 
 
 def in_tiles(function: Function, x: Tensor, keep: Tensor) -> Tensor:
@@ -75,4 +75,5 @@ def _tiled(function: Function, compiled: Function, *tensors: Tensor) -> Tensor:
         parts = tf.while_loop(lambda start, _: start < count, body, (tf.constant(0), parts))[1]
         return tf.ensure_shape(parts.concat(), shape)
 
-    return tf.cond(count * length < _LEAST_TOKENS, lambda: function(*tensors), by_tiles)
+    is_small = (count * length < _LEAST_TOKENS) | (length < _LEAST_LENGTH)
+    return tf.cond(is_small, lambda: function(*tensors), by_tiles)

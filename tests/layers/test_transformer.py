@@ -90,7 +90,7 @@ def large_batch(rows, length):
     return x, np.arange(length) < random.integers(1, length + 1, (rows, 1)), target
 
 
-@pytest.mark.parametrize("shape", [(70, 11), (9, 67)])
+@pytest.mark.parametrize("shape", [(3, 200), (9, 67)])
 def test_a_large_batch_has_the_outputs_and_gradients_of_plain_layers(shape):
     plain, weights = plain_block("gelu", False)
     model = as_model(EncoderBlock(HEADS, HIDDEN, 0.0, 0.0, "gelu", 0.01))
