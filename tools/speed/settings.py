@@ -1,9 +1,10 @@
 """The sets, sizes and targets, declared once for all sides."""
 
-import os
 from typing import Any, NamedTuple
 
-THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+from keras_textclf.threads import core_count
+
+THREADS = core_count()
 
 
 class Shape(NamedTuple):
