@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_textclf.core.migrations.featurizers import upgrade_featurizer
 from keras_textclf.data.dataset import Dataset
 from keras_textclf.data.examples import Examples
 from keras_textclf.data.labels import LabelSet
@@ -18,7 +19,7 @@ from keras_textclf.text.featurizer import Featurizer
 from keras_textclf.text.unicode import CODE_POINTS
 from keras_textclf.training.recipe import Recipe
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Parts:
     #: The columns of the training file that made up a text, and what joined them.
     text_columns: list[str] = field(default_factory=list)
     text_joiner: str = " "
+    #: The format version of the file that this was read from.
+    version: int = FORMAT_VERSION
     # The rest lives in memory only. It is the user's data, and is never saved.
     examples: Examples | None = None
     unlabeled: list[str] | None = None
@@ -74,7 +77,7 @@ class Parts:
         """Without the featurizers, which `load_assets` adds."""
         check_format(config["format_version"])
         labels = LabelSet(config["label_names"], config["multi_label"])
-        rest = (config[name] for name in ("seed", "text_columns", "text_joiner"))
+        rest = (config[name] for name in ("seed", "text_columns", "text_joiner", "format_version"))
         return cls(config["architecture"], {}, labels, Recipe(**config["recipe"]), *rest)
 
     def save_assets(self, folder: Path) -> None:
@@ -94,7 +97,7 @@ class Parts:
                 table = np.repeat(*state.pop("table_runs")).astype(np.int32)
                 state["table"] = table.reshape(-1, CODE_POINTS)
             name = str(state.pop("input"))
-            self.featurizers[name] = Featurizer.from_state(state)
+            self.featurizers[name] = Featurizer.from_state(upgrade_featurizer(state, self.version))
 
 
 def check_format(version: int) -> None:

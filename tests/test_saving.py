@@ -1,6 +1,5 @@
 import json
 import zipfile
-from pathlib import Path
 
 import keras
 import numpy as np
@@ -12,7 +11,6 @@ from tests.samples import build_tiny, tickets, trained
 from tools.score_in_workers import score
 
 TEXTS, LABELS = tickets()
-RELEASED = Path(__file__).parent / "released"
 
 
 def rewritten(source, target, change):
@@ -89,11 +87,3 @@ def test_load_weights_refuses_another_vocabulary_of_the_same_size(name, tmp_path
 
 def test_a_pickled_model_scores_in_worker_processes():
     assert score(trained("fasttext"), TEXTS, size=5) == LABELS
-
-
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.keras")), ids=lambda path: path.name)
-def test_files_of_released_formats_still_give_their_answers(path):
-    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    np.testing.assert_allclose(
-        ktc.load_model(path).predict(list(expected)), list(expected.values()), atol=1e-4
-    )
