@@ -34,4 +34,6 @@ def test_a_model_gives_its_answers_and_keeps_them_when_saved_again(name, tmp_pat
 def test_an_export_gives_its_answers(name):
     exported = ktc.load_export(RELEASED / name)
     assert_same_answers(exported, name)
-    assert exported.classify(["refund money"]) == [["10"]]
+    model = ktc.load_model(RELEASED / "v2_multi_label.keras")
+    texts = ["refund money", "late parcel !", ""]
+    assert exported.classify(texts) == model.classify(texts)
