@@ -3,9 +3,12 @@
 import os
 import subprocess
 import sys
+from configparser import ConfigParser
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,3 +34,19 @@ def test_the_demo_runs_once_installed(origin, tmp_path):
     assert where.startswith(str(site))
     assert "accuracy" in run(site / "bin" / "textclf", "demo", **there).lower()
     assert list(tmp_path.rglob("demo*.tflite")) and list(tmp_path.rglob("saved_model.pb"))
+
+
+def test_the_tested_versions_meet_every_requirement():
+    """If this fails, run `make constraints`."""
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    tested = {}
+    for pin in (Requirement(line) for line in lines if not line.startswith("#")):
+        if pin.marker is None or pin.marker.evaluate():
+            (exact,) = pin.specifier
+            tested[pin.name] = exact.version
+    setup = ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    groups = [setup["options"]["install_requires"], *setup["options.extras_require"].values()]
+    for line in filter(None, "\n".join(groups).splitlines()):
+        needed = Requirement(line)
+        assert tested[canonicalize_name(needed.name)] in needed.specifier, line
