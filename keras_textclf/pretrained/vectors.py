@@ -8,8 +8,9 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,12 @@ _REFUSED = {
     ),
     b"\xba\x16\x4f\x2f": "it is a fastText model; use the .vec file that goes with it",
     b"PK\x03\x04": "it is a zip archive; extract the vector file first",
+    b"\x1f\x8b": "it is packed with gzip. Extract a tar archive first, or else end the name in .gz",
 }
-_HEADER = re.compile(rb"(\d+) (\d+)\s*\n")
-_TEXT_ROW = re.compile(rb"[^ ]*( [-+]?\.?\d[-+.\deE]*)+\s*")
+_TAR_MARK = slice(257, 262)
+_HEADER = re.compile(rb"(\d+)[ \t](\d+)\s*\n")
+_NUMBER = re.compile(rb"[-+]?\.?\d[-+.\deE]*")
+_BROKEN = re.compile("[\udc80-\udcff]")  # Bytes that are not UTF-8, as decoding keeps them.
 _LONGEST_LINE = 1 << 18
 
 
@@ -106,30 +110,36 @@ def _read_file(path: Path, limit: int | None) -> WordVectors:
     from gensim.models import KeyedVectors
 
     with utils.open(str(path), "rb") as file:
-        first = file.readline(_LONGEST_LINE).removeprefix(BOM_UTF8)
+        start = file.read(_LONGEST_LINE).removeprefix(BOM_UTF8)
+        if start[_TAR_MARK] == b"ustar":
+            raise ValueError("it is a tar archive; extract the vector file first, with tar -xf")
         for signature, reason in _REFUSED.items():
-            if first.startswith(signature):
+            if start.startswith(signature):
                 raise ValueError(reason)
-        header = _HEADER.fullmatch(first)
+        lines = chain(BytesIO(start + file.readline(_LONGEST_LINE)), file)
+        header = _HEADER.match(start)
         if not header:
-            if not _TEXT_ROW.fullmatch(first):
+            if not (dim := _usual_width(start)):
                 raise ValueError("expected word2vec text or binary, GloVe or fastText .vec")
-            return _read_text(chain([first], file), first.rstrip().count(b" "), limit)
+            return _read_text(lines, dim, limit)
         count, dim = int(header[1]), int(header[2])
-        sample = file.read(_LONGEST_LINE)
-        if _is_text(sample, dim):
-            rows = chain(BytesIO(sample + file.readline()), file)
-            return _read_text(rows, dim, min(count, limit or count), exact=True)
+        if _is_text(start[header.end() :], dim):
+            return _read_text(islice(lines, 1, None), dim, min(count, limit or count), exact=True)
     keyed = KeyedVectors.load_word2vec_format(
-        str(path), binary=True, limit=limit, unicode_errors="replace"
+        str(path), binary=True, limit=limit, unicode_errors="surrogateescape"
     )
-    return _from_gensim(keyed)
+    return _decoded(_from_gensim(keyed))
+
+
+def _usual_width(sample: bytes) -> int:
+    """How many numbers most of the first rows end in. A phrase such as "iphone 6" adds one."""
+    rows = [row.split()[1:] for row in sample.split(b"\n", 20)[:20] if row.strip()]
+    return mode([len([*takewhile(_NUMBER.fullmatch, reversed(row))]) for row in rows] or [0])
 
 
 def _is_text(sample: bytes, dim: int) -> bool:
-    """Whether what follows a header is text: a whole row of numbers, or nothing but UTF-8."""
-    row = sample.partition(b"\n")[0]
-    if _TEXT_ROW.fullmatch(row) and row.rstrip().count(b" ") == dim:
+    """Whether what follows a header is text: whole rows of numbers, or nothing but UTF-8."""
+    if _usual_width(sample) == dim:
         return True
     return not re.search("[\0\ufffd]", sample.decode(errors="replace")[:-1])
 
@@ -147,14 +157,14 @@ def _read_text(
     def numbers() -> Iterator[bytes]:
         row = 0
         for row, line in enumerate(islice(filter(bytes.strip, lines), limit), 1):
-            line = line.rstrip()
+            line = line.rstrip().replace(b"\t", b" ")
             word, _, values = line.partition(b" ")
             if values.count(b" ") != dim - 1:
-                word = line.rsplit(b" ", dim)[0]
-                values = line[len(word) + 1 :]
-                if values.count(b" ") != dim - 1 or _TEXT_ROW.fullmatch(word):
+                word, *cells = line.rsplit(b" ", dim)
+                if len(cells) != dim or _ends_in_a_value(word, cells):
                     raise ValueError(f"row {row} is not a word and {dim} numbers")
-            if (text := word.decode(errors="replace")) not in words:
+                values = b" ".join(cells)
+            if (text := word.decode(errors="surrogateescape")) not in words:
                 words[text] = None
                 yield values
         if not row:
@@ -163,4 +173,29 @@ def _read_text(
             raise ValueError(f"it ends after {row} rows, fewer than its header states")
 
     matrix = np.loadtxt(numbers(), "float32", comments=None, ndmin=2)
-    return _checked(list(words), matrix)
+    return _decoded(_checked(list(words), matrix))
+
+
+def _ends_in_a_value(phrase: bytes, values: list[bytes]) -> bool:
+    """Whether a row is too long. The number in "web 2.0" has fewer decimals than the values."""
+    last = phrase.rpartition(b" ")[2]
+    decimals = [len(number.partition(b".")[2]) for number in (last, *values)]
+    return bool(_NUMBER.fullmatch(last)) and decimals[0] >= max(decimals[1:])
+
+
+def _decoded(vectors: WordVectors) -> WordVectors:
+    """Refuse words in another encoding. A few that word2vec cut inside a character are no harm."""
+    foreign = [word for word in vectors.words if not word.isascii()]
+    broken = sum(bool(_BROKEN.search(word)) for word in foreign)
+    if not broken:
+        return vectors
+    if broken > max(1, len(foreign) / 4):
+        raise ValueError(
+            "its words are not UTF-8. Convert a text file, as with iconv -f gb18030 -t utf-8. Load "
+            "a binary one with gensim's load_word2vec_format(path, binary=True, encoding=...) and "
+            "pass the object"
+        )
+    first_rows: dict[str, int] = {}
+    for row, word in enumerate(vectors.words):
+        first_rows.setdefault(_BROKEN.sub("\ufffd", word), row)
+    return WordVectors(list(first_rows), vectors.matrix[list(first_rows.values())])

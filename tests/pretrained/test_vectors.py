@@ -1,4 +1,5 @@
 import gzip
+import tarfile
 
 import numpy as np
 import pytest
@@ -35,6 +36,44 @@ def test_quirks_of_published_text_files(tmp_path):
     vectors = load_vectors(path)
     assert vectors.words == ["a", ". . .", "\ufffd"]
     np.testing.assert_allclose(vectors.matrix, [[1, 2], [3, 4], [7, -0.8]])
+
+
+@pytest.mark.parametrize("header", ["", "4 3\n"])
+@pytest.mark.parametrize(("after_word", "between"), [(" ", " "), ("\t", " "), ("\t", "\t")])
+def test_phrases_and_tabs(tmp_path, header, after_word, between):
+    words = ["iphone 6", "the", "web 2.0", "new york"]
+    rows = [between.join(f"{value:.4f}" for value in row) for row in MATRIX[:4, :3]]
+    lines = [f"{word}{after_word}{row}\n" for word, row in zip(words, rows, strict=True)]
+    (tmp_path / "v.txt").write_text(header + "".join(lines) + "the 1.0 1.0 1.0\n" * (not header))
+    vectors = load_vectors(tmp_path / "v.txt")
+    assert vectors.words == words
+    np.testing.assert_allclose(vectors.matrix, MATRIX[:4, :3], atol=1e-4)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_another_encoding_is_refused_and_the_advice_works(tmp_path, binary):
+    words, path = ["the", "北京", "中国", "我们"], tmp_path / "v"
+    values = [row.tobytes() if binary else " ".join(map(str, row)).encode() for row in MATRIX[:4]]
+    rows = [b"%s %s\n" % (word.encode("gbk"), row) for word, row in zip(words, values, strict=True)]
+    path.write_bytes(b"4 5\n" + b"".join(rows))
+    with pytest.raises(InputError, match=r"not UTF-8.*gb18030.*load_word2vec_format"):
+        load_vectors(path)
+    if binary:
+        source = KeyedVectors.load_word2vec_format(str(path), binary=True, encoding="gb18030")
+    else:
+        source = tmp_path / "converted"
+        source.write_bytes(path.read_bytes().decode("gb18030").encode())
+    assert load_vectors(source).words == words
+
+
+@pytest.mark.parametrize("name", ["v.tar", "v.tar.gz", "v.tgz", "v.tar.bz2"])
+def test_a_tar_archive_gets_a_hint(tmp_path, name):
+    (tmp_path / "v.txt").write_text("a 1 2\n")
+    packing = {"tar": "", "tgz": "gz", "gz": "gz", "bz2": "bz2"}[name.rpartition(".")[2]]
+    with tarfile.open(tmp_path / name, f"w:{packing}") as archive:
+        archive.add(tmp_path / "v.txt", "v.txt")
+    with pytest.raises(InputError, match="tar archive"):
+        load_vectors(tmp_path / name)
 
 
 def test_a_repeated_word_in_a_binary_file_keeps_its_first_vector(tmp_path):
