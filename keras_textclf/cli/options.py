@@ -109,6 +109,9 @@ _LABELS = (
     ),
     click.option("--label-separator", metavar="MARK", help="What joins several labels, or none."),
     click.option(
+        "--keep-label", multiple=True, metavar="NAME", help="A class named like nan or NULL."
+    ),
+    click.option(
         "--skip-incomplete", is_flag=True, default=None, help="Skip rows with no label or text."
     ),
 )

@@ -1,20 +1,22 @@
-"""Labelled texts from a file, held in memory or streamed from disk."""
+"""Labelled texts from a file or a table, held in memory or streamed from disk."""
 
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from itertools import compress, islice
 from typing import Any, Unpack
 
 from keras_textclf.data.readers.label_cells import Label
 from keras_textclf.data.readers.options import DatasetOptions, check_options
 from keras_textclf.data.readers.pairs import Pairs
 from keras_textclf.data.readers.records import Record, Records, read_records
+from keras_textclf.data.readers.source import NeedsOption, Source
 from keras_textclf.data.readers.texts import text_joiner
 from keras_textclf.errors import InputError
-from keras_textclf.files import PathLike
 
 __all__ = ["DataWarning", "Dataset", "Record", "Records", "read_dataset", "read_records"]
+
+_TRIAL_ROWS = 20_000
 
 
 class DataWarning(UserWarning):
@@ -24,29 +26,46 @@ class DataWarning(UserWarning):
 class Dataset:
     """The rows of a file. Iterating gives (text, label), as many times as wanted."""
 
-    def __init__(self, path: PathLike, options: DatasetOptions, *, stream: bool = False) -> None:
-        if stream and (path == "-" or Path(path).is_fifo()):
+    def __init__(self, path: Any, options: DatasetOptions, *, stream: bool = False) -> None:
+        source = Source(path, options)
+        is_pipe = not source.in_memory and (source.is_stdin or source.path.is_fifo())
+        if stream and is_pipe:
             raise InputError(f"{path}: a pipe can be read only once, so it cannot be streamed.")
-        pairs = Pairs(path, options)
-        self.name = pairs.source.name
-        self.stream = stream
-        self.text_columns = pairs.text_columns
-        self.text_joiner = text_joiner(pairs.source)
-        self.label_columns = pairs.label_columns
-        self._path, self._options = pairs.source.path.absolute(), options
+        self.name, self.stream = source.name, stream
+        self.text_joiner = text_joiner(source)
+        self._options = options
+        self._data = None  # what a streamed dataset reads again
+        if stream:
+            self._data = path if source.in_memory else source.path.absolute()
+        try:
+            self._read(Pairs(path, options))
+        except NeedsOption as error:
+            if is_pipe:
+                raise
+            raise InputError(" ".join([str(error), *_further(path, options, error)])) from None
 
-        self._texts: list[str] = []
-        spelled = []
-        self._length = 0
-        for text, spelling in pairs:
-            self._length += 1
-            if not stream:
-                self._texts.append(text)
+    def _read(self, pairs: Pairs) -> None:
+        self.text_columns, self.label_columns = pairs.text_columns, pairs.label_columns
+        texts, spelled = [], []
+        if self.stream:
+            rows = sum(1 for _ in pairs)
+        else:
+            for text, spelling in pairs:
+                texts.append(text)
                 spelled.append(spelling)
+            rows = len(texts)
+        spellings = set(pairs.counts)
         self._label_of = pairs.settle()
+        self._no_label = spellings - self._label_of.keys()
+        self._length = rows - pairs.unlabelled
         self.multi_label = pairs.multi_label
         self.notes = pairs.source.notes
-        self._labels = list(map(self._label, spelled))
+        if self._no_label:
+            kept = [spelling not in self._no_label for spelling in spelled]
+            texts, spelled = list(compress(texts, kept)), list(compress(spelled, kept))
+        self._texts = texts
+        label: Any = self._label if self.multi_label else self._label_of.__getitem__
+        self._labels = list(map(label, spelled))
 
         counts: Counter[Label] = Counter()
         for spelling, count in pairs.counts.items():
@@ -68,9 +87,10 @@ class Dataset:
         changed = InputError(f"{self.name}: the file changed while it was being used.")
         rows = 0
         try:
-            for text, spelled in Pairs(self._path, self._options):
-                rows += 1
-                yield text, self._label(spelled)
+            for text, spelled in Pairs(self._data, self._options):
+                if spelled not in self._no_label:
+                    rows += 1
+                    yield text, self._label(spelled)
         except KeyError:
             raise changed from None
         if rows != self._length:
@@ -103,6 +123,22 @@ class Dataset:
         return f"<Dataset {self.name}: {len(self):,} rows, {len(self.label_counts):,} labels>"
 
 
+def _further(path: Any, options: Any, error: NeedsOption) -> Iterator[str]:
+    """What else the first rows need once the advice is followed, so that one message has it all."""
+    while not any(options.get(name) is not None for name in error.settled_by):
+        options = options | error.settled_by
+        try:
+            pairs = Pairs(path, options)
+            deque(islice(pairs, _TRIAL_ROWS), maxlen=0)
+            pairs.settle()
+        except NeedsOption as following:
+            if following.settled_by.keys() != error.settled_by.keys():
+                yield f"Also, {following.cause}"
+            error = following
+        except InputError:
+            return
+
+
 def count_lines(counts: Iterable[tuple[Any, int]], rows: int, most: int = 20) -> list[str]:
     """Counts, largest first, as aligned lines with their share of the rows."""
     ranked = sorted(counts, key=lambda item: -item[1])
@@ -113,10 +149,9 @@ def count_lines(counts: Iterable[tuple[Any, int]], rows: int, most: int = 20) ->
     return lines
 
 
-def read_dataset(
-    path: PathLike, *, stream: bool = False, **options: Unpack[DatasetOptions]
-) -> Dataset:
-    """Read labelled texts from a file or a folder, in any format that docs/data.md lists.
+def read_dataset(path: Any, *, stream: bool = False, **options: Unpack[DatasetOptions]) -> Dataset:
+    """Read labelled texts from a file or a folder, in any format that docs/data.md lists, or from
+    a pandas or Polars DataFrame, an Arrow table, a Hugging Face data set or a list of dicts.
 
     Columns are found by their usual names unless `text_column` (one or several) and
     `label_column` (one, or several that hold 0 or 1) choose them. With `stream=True` no rows are
@@ -125,6 +160,10 @@ def read_dataset(
     """
     check_options(options, DatasetOptions)
     data = Dataset(path, options, stream=stream)
-    for note in data.notes:
-        warnings.warn(f"{data.name}: {note}", DataWarning, stacklevel=2)
+    warn_of(data.name, data.notes)
     return data
+
+
+def warn_of(name: str, notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(f"{name}: {note}", DataWarning, stacklevel=3)

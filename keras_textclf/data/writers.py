@@ -5,11 +5,14 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, TextIO
 
 from keras_textclf.errors import InputError
 
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@－＝＋＠]")
+LABEL_JOINER = "|"
+# With any apostrophes of its own in front, so that removing ours gives every text back.
+_FORMULA = re.compile(r"'*([\t\r]|\s*[-=+@－＝＋＠])")
 _NEGATIVE_NUMBER = re.compile(r"-(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
@@ -22,6 +25,24 @@ def output_columns(columns: Sequence[str], added: Sequence[str]) -> list[str]:
                 name = f"predicted_{name}"
         names.append(name)
     return names
+
+
+def guard(text: str) -> str:
+    """A cell that a spreadsheet shows as text, where it would have run it as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def unguard(cell: str) -> str:
+    """The text that `guard` was given."""
+    return cell[1:] if cell.startswith("'") and guard(cell[1:]) == cell else cell
+
+
+def is_own_header(names: Sequence[str]) -> bool:
+    """Whether we wrote a table: its added columns start with a label and then a score."""
+    return any(
+        re.fullmatch(r"(\w+_)?label", label) and re.fullmatch(r"(predicted_)*score", score)
+        for label, score in pairwise(names)
+    )
 
 
 class CsvWriter:
@@ -40,7 +61,9 @@ class CsvWriter:
                 f"The input's key {self._columns[self._width]!r} first appears after the CSV "
                 "header was written. Write JSON Lines instead."
             )
-        added = ("|".join(map(str, item)) if isinstance(item, list) else item for item in values)
+        added = (
+            LABEL_JOINER.join(map(str, item)) if isinstance(item, list) else item for item in values
+        )
         self._writer.writerow(map(_csv_cell, [*cells, *added]))
 
 
@@ -74,8 +97,7 @@ def _csv_cell(value: Any) -> str:
     value = _plain(value)
     if value is None:
         return ""
-    text = _json(value) if isinstance(value, list | dict) else str(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+    return guard(_json(value) if isinstance(value, list | dict) else str(value))
 
 
 def _json(value: Any) -> str:

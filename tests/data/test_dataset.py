@@ -39,22 +39,6 @@ def table(rows=(HEADER, *ROWS), **dialect):
     return out.getvalue()
 
 
-@pytest.fixture
-def read(tmp_path):
-    """Read content both ways, checking that streaming gives what memory holds."""
-
-    def read(content, name="data.csv", **options):
-        path = tmp_path / name
-        if content is not None:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        data, streamed = (read_dataset(path, stream=mode, **options) for mode in (False, True))
-        assert list(data) == list(streamed) == list(zip(data.texts, data.labels, strict=True))
-        assert (len(data), data.summary()) == (len(streamed), streamed.summary())
-        return data
-
-    return read
-
-
 def zipped(content):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
@@ -80,6 +64,11 @@ SAVED = {
     "spaces.csv": table([("Text ", " LABEL"), *((t, f" {label}\xa0") for t, label in ROWS)]),
     "index.csv": table([("", "类别", "内容"), *((i, b, a) for i, (a, b) in enumerate(ROWS))]),
     "concatenated.csv": table([HEADER, *ROWS[:3]]) + "\ufeff" + table([HEADER, *ROWS[3:]]),
+    "unicode-text.txt": table(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
+    "big-endian.csv": ("\ufeff" + table()).encode("utf-16-be"),
+    "cr.csv": table(lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "backslashes.csv": table(quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
+    "header-late.csv": table([*ROWS[:2], HEADER, *ROWS[2:]]),
     "data.csv.gz": gzip.compress(table().encode()),
     "data.csv.bz2": bz2.compress(table().encode()),
     "data.csv.xz": lzma.compress(table().encode()),
@@ -144,6 +133,78 @@ def test_fasttext_lines(read):
     assert read("__label__a __label__b x\n__label__a y\n", "a.txt").labels == [["a", "b"], ["a"]]
 
 
+def test_fasttext_labels_before_a_comma(read):
+    lines = '__label__a,one two\n__label__b,"three, ""four"""\n__label__a,five, six\n'
+    assert list(read(lines, "a.txt")) == [
+        ("one two", "a"),
+        ('three, "four"', "b"),
+        ("five, six", "a"),
+    ]
+    assert read("__label__a,__label__b x\n__label__a y\n", "a.txt").labels == [["a", "b"], ["a"]]
+    data = read("__label__a,b x\n__label__a y\n", "a.txt", label_separator=",")
+    assert list(data) == [("x", ["a", "b"]), ("y", ["a"])]
+
+
+SENTENCES = ["well, is it far ?", "so, who sang it ?", 'a "fine" film, truly', "no, not at all"] * 2
+
+
+@pytest.mark.parametrize("labels", [["LOC:city", "HUM:ind"], ["0", "1"], ["pos", "体育"]], ids=str)
+@pytest.mark.parametrize("line", ["{label} {text}", "{text} {label}", "{label}  - {text}"])
+@pytest.mark.parametrize("options", [{}, {"delimiter": " ", "extra_cells": "text"}], ids=str)
+def test_a_label_a_space_and_the_text(read, labels, line, options):
+    rows = [(f"{i}th {text} x{i}", labels[i % 2]) for i, text in enumerate(SENTENCES)]
+    content = "".join(line.format(text=text, label=label) + "\n" for text, label in rows)
+    assert list(read(content, "data.label", **options)) == rows
+
+
+def test_the_openings_of_questions_are_no_labels(read):
+    content = "".join(f"{word} is item {i}?\n" for i, word in enumerate(["What", "Where"] * 9))
+    with pytest.raises(InputError, match="no labels"):
+        read(content, "questions.txt")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def folder(files):
+        (tmp_path / "set").mkdir()
+        for name, text in files.items():
+            (tmp_path / "set" / name).write_bytes(text.encode())
+        return "set"
+
+    return folder
+
+
+@pytest.mark.parametrize("name", ["{}.txt", "shop-reviews.{}", "train_{}.txt", "{}"])
+def test_file_per_label(read, folder, name):
+    files = {name.format("neg"): "bad, bad\r\n\r\npoor", name.format("pos"): "good\nfine\n"}
+    data = read(None, folder(files | {"README.md": "About\nthis\n"}))
+    assert list(data) == [("bad, bad", "neg"), ("poor", "neg"), ("good", "pos"), ("fine", "pos")]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.txt": "a\nb\n", "test.txt": "c\nd\n"},
+        {"may.csv": table(), "june.csv": table()},
+        {"letter.txt": "one text\n", "memo.txt": "another\n"},
+        {f"doc{number}.txt": "two\nlines\n" for number in range(30)},
+    ],
+    ids=["splits", "tables", "texts", "documents"],
+)
+def test_other_files_in_a_folder_are_no_labels(read, folder, files):
+    with pytest.raises(InputError, match="a file per label"):
+        read(None, folder(files))
+
+
+def test_backslashes_are_special_only_where_quotes_are_escaped(read):
+    rows = [("C:\\new\\", "a"), ('5\\" wide', "b")]
+    assert list(read(table([HEADER, *rows], quoting=csv.QUOTE_ALL))) == rows
+    assert read('text\tlabel\nsay \\"hi\\"\ta\n', "a.tsv").texts == ['say \\"hi\\"']
+    assert read('text,label\n"it is 5\\"",a\n"b",b\n').texts == ['it is 5"', "b"]
+    late = "text,label\n" + "x,a\n" * 1500 + '"a \\"b\\", c:\\d",b\n'
+    assert read(late).texts[-1] == 'a "b", c:\\d'
+
+
 def test_folder_per_label(read, tmp_path):
     files = {"neg/1.txt": "bad\r\nfilm\n", "pos/x/2": "good", "pos/.DS_Store": "", "README": ""}
     for name, text in files.items():
@@ -184,7 +245,7 @@ def test_a_label_that_is_also_a_column_name_makes_no_header(read):
 
 def test_columns_by_option_and_by_preference(read):
     content = "Title,Body,Team,Topic\nHi,there,a,x\n,alone,b,y\n"
-    assert read(content).texts == ["there", "alone"]
+    assert read(content, text_column="body").texts == ["there", "alone"]
     data = read(content, text_column=["title", "2"], label_column="Team")
     assert list(data) == [("Hi there", "a"), ("alone", "b")]
     assert (data.text_columns, data.text_joiner) == (["Title", "Body"], " ")
@@ -249,7 +310,7 @@ SETTLED = [
         {"encoding": "gb18030"},
         [("x", "a"), ("卡", "b")],
     ),
-    ("text\tlabel\nx\ta\n".encode("utf-16"), "line 1", {"encoding": "utf-16"}, [("x", "a")]),
+    ("text,label\né,a\n".encode("cp1252"), "line 2", {"encoding": "cp1252"}, [("é", "a")]),
     ('text,label\n"x\ny",a\nz,\n', "line 4.*--skip-incomplete", {"skip_incomplete": True}, 1),
     ("label,text\na,x\nbroken\n", "line 3.*no text", {"skip_incomplete": True}, [("x", "a")]),
     ('text,label\n"x,a\ny,b\n', "line 2.*--no-quotes", {"quotes": False}, 2),
@@ -258,7 +319,12 @@ SETTLED = [
     ("text,label,by\nx,a,\ny,a,\nx, y,b,\n", "line 4", {"extra_cells": "text"}, 3),
     ("a long text,a\nsome more,b\nthird one,a\nboth,a,b\n", "line 4", {"extra_cells": "ignore"}, 4),
     ("Beschreibung,Art\nmeine Karte,a\n", "line 1.*--no-header", {"header": False}, 2),
-    ("lost card,NaN\nhello you,0\nnew card,1\n", "line 1.*--no-header", {"header": False}, 3),
+    (
+        "lost card,NaN\nhello you,0\nnew card,1\n",
+        "line 1.*--no-header",
+        {"header": False, "keep_label": "NaN"},
+        3,
+    ),
     ('text\tlabel\n"x\t\ny"\ta\n', "line 2.*--quotes", {"quotes": True}, [("x\t\ny", "a")]),
     ("body,comment,label\nx,y,a\n", "--text-column", {"text_column": "body"}, [("x", "a")]),
     ("text,topic,intent\nx,a,b\n", "--label-column", {"label_column": "intent"}, [("x", "b")]),
@@ -348,6 +414,13 @@ def test_reading_csv_loads_no_heavy_library(tmp_path):
         "assert not {'keras', 'pyarrow', 'python_calamine'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "a.csv"], check=True)
+
+
+def test_forms(shared_data):
+    folder = shared_data / "forms"
+    for name, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
+        rows = sorted(zip(expected["texts"], expected["labels"], strict=True))
+        assert sorted(read_dataset(folder / name)) == rows, name
 
 
 def test_wild_files(shared_data):

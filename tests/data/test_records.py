@@ -41,6 +41,34 @@ def test_a_table_on_standard_input_keeps_its_cells(content):
     assert piped(content) == (["id", "text"], [("a, b", ["7", "a, b"]), ("", ["8", ""])])
 
 
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("a\rb\nc\n", {}),
+        ("a\rb\r\nc\r\n", {}),
+        ("id,text\n1,a\rb\n2,c\n", {}),
+        ("id\ttext\n1\ta\rb\n2\tc\n", {}),
+        ('id\ttext\n1\t"a\rb"\n2\tc\n', {}),
+        ("id,text\n1,a\rb\n2,c\n", {"quotes": False}),
+        ('{"text": "a\rb"}\n{"text": "c"}\n', {}),
+        ("__label__x a\rb\n__label__y c\n", {}),
+    ],
+)
+def test_a_lone_carriage_return_adds_no_row(content, options):
+    assert [row.text for row in piped(content, **options)[1]] == ["a\rb", "c"]
+
+
+def test_carriage_returns_end_lines_where_nothing_else_does():
+    assert [row.text for row in piped("a\rb\rc\r")[1]] == ["a", "b", "c"]
+
+
+def test_every_task_of_an_export_is_predicted_on():
+    content = '{"data": {"inhalt": "a"}, "annotations": []}\n' * 2
+    columns, rows = piped(content, preferred_columns=["inhalt"])
+    assert columns == ["data", "annotations", "inhalt"]
+    assert rows == [("a", [{"inhalt": "a"}, [], "a"])] * 2
+
+
 def test_format_lines_overrides_a_header():
     assert len(piped("id,text\n1,a\n", format="lines")[1]) == 2
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from keras_textclf.data.dataset import Dataset, read_records
 from keras_textclf.data.writers import WRITERS, output_columns
 from keras_textclf.errors import InputError
 
@@ -53,6 +54,43 @@ def test_negative_numbers_stay_numbers(number):
 def test_any_text_survives(text):
     assert written("csv", ["text"], ["a" + text], label="x")["text"] == "a" + text
     assert written("jsonl", ["text"], [text], label="x")["text"] == text
+
+
+def predicted(path, columns, rows):
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        writer = WRITERS["csv"](stream, columns, ["label", "score"])
+        for *cells, label in rows:
+            writer.write(cells, [label, 0.5])
+    return path
+
+
+TEXTS = st.text(st.sampled_from("''=+-@1a ,\"\t\r\n\\＝"), max_size=6)
+LABELS = st.sampled_from(["+1", "-1", "-neg", "@a", "'+1", "'tis", "'-1"])
+
+
+@given(st.lists(st.tuples(TEXTS, LABELS), min_size=1, max_size=5))
+def test_our_csv_runs_no_formula_and_reads_back(tmp_path_factory, rows):
+    path = predicted(tmp_path_factory.getbasetemp() / "out.csv", ["text"], rows)
+    with path.open(newline="", encoding="utf-8") as stream:
+        for text, label, _ in csv.reader(stream):
+            for cell in (text.lstrip(), label):
+                assert not cell.startswith(tuple("=+-@＝")) or cell[1:].isdigit()
+    assert list(Dataset(path, {})) == rows
+    assert [record.text for record in read_records(path)] == [text for text, _ in rows]
+
+
+def test_several_labels_and_numbered_columns_read_back(tmp_path):
+    rows = [("1", "@bob hi there", ["+1", "-neg"]), ("2", "so it goes", ["+1"]), ("1", "no", [])]
+    path = predicted(tmp_path / "out.csv", ["1", "2"], rows)
+    assert list(Dataset(path, {})) == [row[1:] for row in rows]
+
+
+def test_another_files_texts_keep_their_apostrophes(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\n'@home' is dull,'-neg\n'tis fine,'+1\n")
+    assert list(Dataset(tmp_path / "a.csv", {})) == [
+        ("'@home' is dull", "-neg"),
+        ("'tis fine", "+1"),
+    ]
 
 
 def test_values_that_are_not_strings():

@@ -3,14 +3,16 @@
 import io
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+from keras_textclf.data.readers.frames import BATCH_ROWS, arrow_table
 from keras_textclf.data.readers.grid import HEADER_WITHIN, grid_table
 from keras_textclf.data.readers.limits import MAX_UNPACKED
 from keras_textclf.data.readers.names import HeaderNames
 from keras_textclf.data.readers.source import COMPRESSED, Source, show_all
-from keras_textclf.data.readers.table import Row, Table, as_text, unique_names
+from keras_textclf.data.readers.table import Row, Table, as_text
 
 _TOO_LARGE = f"unpacks to more than the limit of {MAX_UNPACKED:,} bytes."
 
@@ -33,24 +35,28 @@ def read_parquet(source: Source) -> Table:
     from pyarrow import parquet
 
     source.unit = "row"
-    columns: list[str] = []
 
-    def rows() -> Iterator[list[Any]]:
+    @contextmanager
+    def reading() -> Iterator[None]:
         try:
-            with parquet.ParquetFile(_seekable(source), buffer_size=1 << 20) as file:
-                columns.extend(unique_names(file.schema_arrow.names))
-                for group in range(file.num_row_groups):
-                    for batch in file.iter_batches(1024, [group], use_threads=False):
-                        cells = (
-                            (item.cast("string") if item.type == "binary" else item).to_pylist()
-                            for item in batch.columns
-                        )
-                        yield from map(list, zip(*cells, strict=True))
+            yield
         except (pyarrow.ArrowException, OSError) as error:
             reason = " ".join(str(error).split())
             raise source.error(f"cannot be read as Parquet: {reason}") from error
 
-    return Table(columns, enumerate(rows(), 1))
+    def batches() -> Iterator[Any]:
+        with file:
+            for group in range(file.num_row_groups):
+                yield from file.iter_batches(BATCH_ROWS, [group], use_threads=False)
+
+    def rows() -> Iterator[Row]:
+        with reading():
+            yield from table.rows
+
+    with reading():
+        file = parquet.ParquetFile(_seekable(source), buffer_size=1 << 20)
+        table = arrow_table(batches(), file.schema_arrow)
+    return Table(table.columns or file.schema_arrow.names, rows())
 
 
 def read_workbook(source: Source) -> Table:

@@ -5,17 +5,21 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from statistics import mode
 
+from keras_textclf.data.readers.escapes import Escapes
 from keras_textclf.data.readers.grid import HEADER_WITHIN, extent, grid_table
 from keras_textclf.data.readers.limits import MAX_CELL
 from keras_textclf.data.readers.names import HeaderNames
-from keras_textclf.data.readers.source import Source, peek
+from keras_textclf.data.readers.source import Source, flags, peek
 from keras_textclf.data.readers.table import Row, Table
+from keras_textclf.data.writers import is_own_header, unguard
 
 DELIMITERS = "\t;,|"
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_MARK = re.compile(r"_[^\w\s]+_|[:@#$%^&*~=+<>\x01，；｜]+|-{2,}")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 
 
@@ -27,25 +31,80 @@ def read_delimited(source: Source, lines: Iterator[str], likely: str) -> Table:
     if declared:
         lines, head = islice(lines, 1, None), head[1:]
     start = 2 if declared else 1
-    given = source.options.get("delimiter")
-    delimiter = _SPELLED.get(given or "", given) or (declared and declared[1])
+    delimiter = given_delimiter(source) or (declared and declared[1])
     delimiter = delimiter or _find_delimiter(source, head, likely)
     quotes = source.options.get("quotes")
-    if quotes is False or len(delimiter) > 1 or delimiter in '"\r\n':
+    quoted = quotes is not False and len(delimiter) == 1 and delimiter not in '"\r\n'
+    escapes = Escapes(head, delimiter, quoted)
+    lines = escapes.hide(lines)
+    rows: Iterator[Row]
+    if not quoted:
         rows = ((at, _split(line, delimiter)) for at, line in enumerate(lines, start))
-        return grid_table(source, rows, delimiter)
-    if delimiter == "\t" and not quotes:
-        return grid_table(source, _tabbed(source, lines, start, head), delimiter)
-    filled, typed = [line for line in head if line.strip()] or [""], delimiter + " "
-    spaced = filled[0].count(delimiter) == filled[0].count(typed)
-    spaced = spaced and all(typed in line for line in filled)
-    return grid_table(source, _quoted(source, lines, start, delimiter, spaced), delimiter)
+    elif delimiter == "\t" and not quotes:
+        rows = _tabbed(source, lines, start, head)
+    else:
+        filled, typed = [line for line in head if line.strip()] or [""], delimiter + " "
+        spaced = filled[0].count(delimiter) == filled[0].count(typed)
+        spaced = spaced and all(typed in line for line in filled)
+        rows = _quoted(source, lines, start, delimiter, spaced)
+    table = grid_table(source, escapes.restore(rows), delimiter)
+    return _unguarded(table) if is_own_header(table.columns) else table
+
+
+def _unguarded(table: Table) -> Table:
+    """Our own output, without the apostrophes that keep a spreadsheet from running its cells."""
+    rows = ((at, [cell and unguard(cell) for cell in cells]) for at, cells in table.rows)
+    return replace(table, columns=list(map(unguard, table.columns)), rows=rows)
+
+
+def given_delimiter(source: Source) -> str | None:
+    given = source.options.get("delimiter")
+    return _SPELLED.get(given or "", given)
+
+
+def header_delimiters(
+    source: Source, head: list[str], marks: Iterable[str] = DELIMITERS
+) -> list[str]:
+    """The delimiters that give a header with usual names for both the text and the label."""
+    score = HeaderNames(source.options).score
+    top = [line[:2000] for line in head[:HEADER_WITHIN]]
+    return [mark for mark in marks if 2 in map(score, sample_rows(top, mark))]
+
+
+def gives_labels(head: list[str], delimiter: str) -> bool:
+    """Whether a delimiter gives a column whose values repeat."""
+    rows = sample_rows(head, delimiter)
+    split = [cells for cells in rows if len(cells) > 1]
+    if len(split) <= 0.8 * len(rows):
+        return False
+    columns = [*zip(*split, strict=False), [cells[-1] for cells in split]]
+    filled = ([cell for cell in column if any(map(str.isalnum, cell))] for column in columns)
+    return any(len(set(cells)) < 0.7 * len(cells) > len(split) / 2 for cells in filled)
+
+
+def refuse_other_delimiter(source: Source, head: list[str]) -> None:
+    """Stop where a mark that we do not look for, such as "::", parts labels from texts."""
+    lines = [line for line in head if line.strip()][:200]
+    if not lines or _SEP_LINE.fullmatch(lines[0]):
+        return
+    for mark, _ in Counter(_MARK.findall(lines[0][:2000])).most_common(5):
+        is_everywhere = all(mark in line for line in lines)
+        if header_delimiters(source, lines, [mark]) or (
+            is_everywhere and gives_labels(lines, mark)
+        ):
+            advice = f"{mark!r} seems to part the cells. If so, pass {flags(delimiter=mark)}."
+            if all(mark in line.split()[0] for line in lines):
+                advice += " If the whole first word is the label, pass --format label-text."
+            raise source.ask(advice, delimiter=mark)
 
 
 def sample_rows(head: list[str], delimiter: str) -> list[list[str]]:
     """Roughly the rows that a delimiter would give, for judging it."""
     rows = []
     head = [line if len(line) < 20_000 else line[:10_000] + line[-10_000:] for line in head]
+    head = [line.rstrip("\r\n").replace("\r", " ") + "\n" for line in head]
+    if len(delimiter) > 1:
+        return [_split(line, delimiter) for line in head if line.strip()]
     with suppress(csv.Error):
         for cells in csv.reader(head, delimiter=delimiter):
             if extent(cells):
@@ -54,6 +113,8 @@ def sample_rows(head: list[str], delimiter: str) -> list[list[str]]:
 
 
 def _find_delimiter(source: Source, head: list[str], likely: str) -> str:
+    if len(certain := header_delimiters(source, head)) == 1:
+        return certain[0]
     names = HeaderNames(source.options)
 
     def merit(delimiter: str) -> tuple[int, float, bool]:
@@ -87,9 +148,8 @@ def _quoted(
         cause = "a quoted cell is not closed where it should be"
         if "limit" in str(error):
             cause = f"a cell is past the limit of {MAX_CELL:,} characters, or its quote is open"
-        raise source.error(
-            f"{cause}. If quotes are ordinary characters in this file, pass --no-quotes.", at
-        ) from error
+        advice = "If quotes are ordinary characters in this file, pass --no-quotes."
+        raise source.ask(f"{cause}. {advice}", at, quotes=False) from error
 
 
 def _tabbed(source: Source, lines: Iterator[str], at: int, head: list[str]) -> Iterator[Row]:
@@ -120,9 +180,10 @@ def _tabbed(source: Source, lines: Iterator[str], at: int, head: list[str]) -> I
             if quoted and not swallows and (len(quoted) > tabs or len(cells) <= tabs):
                 cells = quoted
             elif quoted and any(extent(row) != width for row in spanned):
-                raise source.error(
+                raise source.ask(
                     "a quote may open a cell or be part of the text. Pass --quotes or --no-quotes.",
                     at,
+                    quotes=True,
                 )
             else:
                 if quoted:

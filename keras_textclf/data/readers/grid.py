@@ -9,10 +9,10 @@ from statistics import mode
 from keras_textclf.data.readers.limits import MAX_COLUMNS
 from keras_textclf.data.readers.names import HeaderNames, fold
 from keras_textclf.data.readers.source import Source, peek, show_all
-from keras_textclf.data.readers.table import Row, Table, row_size, unique_names
+from keras_textclf.data.readers.table import NUMBER, Row, Table, row_size, unique_names
+from keras_textclf.data.writers import is_own_header
 
 HEADER_WITHIN = 30  # rows from the top
-NUMBER = re.compile(r"\s*[-+]?\d+([.,]\d*)?\s*")
 
 
 def extent(cells: list[str]) -> int:
@@ -34,17 +34,23 @@ def grid_table(source: Source, rows: Iterable[Row], delimiter: str = "") -> Tabl
         return Table([], rows)
     found = _find_header(source, [cells for _, cells in head], head[0][0])
     header_at, header = (0, []) if found is None else head[found]
-    for at, _ in head[: found or 0]:
-        source.note("skipped, being above the header.", at)
-
     body = [cells for at, cells in head if at > header_at] or [header]
+    above = head[: found or 0]
+    misplaced = _data_above(above, body, header)
+    for at, _ in above:
+        fate = "read as a row, though" if at in misplaced else "skipped, being"
+        source.note(f"{fate} above the header.", at)
+
     usual = mode(map(extent, body))
     if not delimiter:
         width = max(map(extent, [header, *body]))
     elif header:
         width = max(extent(header), min(usual, len(header)))
     else:
-        width = usual
+        # Rows of many lengths have delimiters in their texts, and the shortest show the width.
+        lengths = [len(cells) for cells in body if len(cells) > 1] or [usual]
+        ragged = lengths.count(mode(lengths)) < 0.8 * len(lengths)
+        width = min(usual, *lengths) if ragged else usual
     # An empty cell too many is padding, unless it may be the last column's, pushed to the right.
     padded = max(len(header), mode(map(len, body)))
     if all(extent(cells[:width]) == width for cells in body):
@@ -55,7 +61,7 @@ def grid_table(source: Source, rows: Iterable[Row], delimiter: str = "") -> Tabl
     def fitted() -> Iterator[Row]:
         for row in rows:
             at, cells = row
-            if at <= header_at:
+            if at <= header_at and at not in misplaced:
                 continue
             if not (cells and cells[0].strip()) and not extent(cells):
                 if width == 1 and cells == [""]:
@@ -78,6 +84,18 @@ def grid_table(source: Source, rows: Iterable[Row], delimiter: str = "") -> Tabl
     return Table(unique_names(names), fitted(), named=bool(header), delimiter=delimiter)
 
 
+def _data_above(above: list[Row], body: list[list[str]], header: list[str]) -> set[int]:
+    """The positions of rows above the header that are no title: they fill the table's columns,
+    and one of them has a value that another row has too, as labels do."""
+    widths = {extent(header), *map(extent, body)} - {1}
+    fitting = {at: cells for at, cells in above if extent(cells) in widths and cells != header}
+    if not fitting:
+        return set()
+    seen = Counter(cell for row in [*body, *fitting.values()] for cell in enumerate(map(fold, row)))
+    cells = (cell for row in fitting.values() for cell in enumerate(map(fold, row)))
+    return set(fitting) if any(cell[1] and seen[cell] > 1 for cell in cells) else set()
+
+
 def _find_header(source: Source, rows: list[list[str]], first_at: int) -> int | None:
     """The index of the header among the first rows that are not blank, or None."""
     wanted = source.options.get("header")
@@ -85,6 +103,8 @@ def _find_header(source: Source, rows: list[list[str]], first_at: int) -> int | 
         return None
     top = rows[:HEADER_WITHIN]
     scores = list(map(HeaderNames(source.options).score, top))
+    if is_own_header(top[0]):
+        return 0
     if 2 in scores:
         return scores.index(2)
     # Less certain, so only narrower rows, such as a title, may be passed over.
@@ -116,10 +136,11 @@ def _find_header(source: Source, rows: list[list[str]], first_at: int) -> int | 
         if numeric or min(below.values(), default=0) >= 5:
             source.note(f"{show_all(first)} is taken as the header; --no-header makes it a row.")
             return start
-    raise source.error(
+    raise source.ask(
         f"cannot tell whether {show_all(first)} is a header or a row. "
         "Pass --header or --no-header.",
         first_at + start,
+        header=True,
     )
 
 

@@ -3,14 +3,19 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from keras_textclf.data.readers.grid import grid_table
 from keras_textclf.data.readers.limits import MAX_COLUMNS, MAX_JSON
-from keras_textclf.data.readers.source import Source, show
-from keras_textclf.data.readers.table import Row, Table, as_text
+from keras_textclf.data.readers.names import LABEL_NAMES, LISTS_OF_TEXTS, HeaderNames, name_key
+from keras_textclf.data.readers.source import Source, show, whole_text
+from keras_textclf.data.readers.table import Row, Table, as_text, unique_names
 
+Item = tuple[int, Any]  # position, and an object
+
+# Where chatbots keep their examples, beside lists of other things.
+_WRAPPERS = ("intents", "rasa_nlu_data", "common_examples")
 _SURROGATE_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 
@@ -26,7 +31,7 @@ def read_json(source: Source, lines: Iterator[str]) -> Table:
     if second is None and source.options.get("format") != "jsonl":
         return _document(source, ["\n" * (first[0] - 1), first[1]])
     objects = chain([first], [second] if second else [], filled)
-    return _objects(source, ((at, _parse(source, line, at)) for at, line in objects))
+    return objects_table(source, ((at, _parse(source, line, at)) for at, line in objects))
 
 
 def _parse(source: Source, text: str, at: int) -> Any:
@@ -46,22 +51,35 @@ def _parse(source: Source, text: str, at: int) -> Any:
 
 
 def _document(source: Source, lines: Iterable[str]) -> Table:
-    text = ""
-    for line in lines:
-        if len(text) + len(line) > MAX_JSON:
-            raise source.error(f"past the limit of {MAX_JSON:,} characters. Use JSON Lines.")
-        text += line
-    items = _items(source, _parse(source, text, 1))
+    document = _parse(source, whole_text(source, lines, MAX_JSON, "Use JSON Lines."), 1)
     source.unit = "item"
-    if items and all(isinstance(item, list) for item in items):
+    return document_table(source, document)
+
+
+def document_table(source: Source, document: Any) -> Table:
+    items = _items(source, document)
+    if not (items and all(isinstance(item, list) for item in items)):
+        return objects_table(source, enumerate(items, 1))
+    if all(len(item) == 2 and isinstance(item[1], dict) for item in items):
+        # As spaCy's examples are: a text, and what is known about it.
+        return objects_table(source, enumerate(({"text": a, **b} for a, b in items), 1))
+    if not any(isinstance(cell, list | dict) for item in items for cell in item):
         return grid_table(source, enumerate(([*map(as_text, item)] for item in items), 1))
-    return _objects(source, enumerate(items, 1))
+    header = [cell if isinstance(cell, str) else "" for cell in items[0]]
+    named = all(header) and HeaderNames(source.options).score(header) > 0
+    width = max(map(len, items))
+    columns = unique_names(((header if named else []) + [""] * width)[:width])
+    rows = ((at, item + [None] * (width - len(item))) for at, item in enumerate(items, 1))
+    return Table(columns, islice(rows, int(named), None), named=named)
 
 
 def _items(source: Source, document: Any) -> list[Any]:
     """The rows of a document: a list, a list inside a wrapper, or the layouts of pandas."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    for key in _WRAPPERS:
+        if key in document and "text" not in document:
+            return _items(source, document[key])
     values = list(document.values())
     lists = {
         key: value
@@ -72,6 +90,8 @@ def _items(source: Source, document: Any) -> list[Any]:
         raise source.error(f"holds several lists of rows ({', '.join(lists)}). Save one alone.")
     if lists:
         return lists.popitem()[1]
+    if _is_texts_by_label(source, document):
+        return [{"label": label, "examples": texts} for label, texts in document.items()]
     try:
         if {"columns", "data"} <= document.keys():
             names = document["columns"]
@@ -85,10 +105,26 @@ def _items(source: Source, document: Any) -> list[Any]:
     keys = dict.fromkeys(chain.from_iterable(values))
     if all(key.isdigit() for key in keys):
         return [{name: column.get(key) for name, column in document.items()} for key in keys]
+    names = set(map(name_key, keys))
+    if names & LISTS_OF_TEXTS and names.isdisjoint(LABEL_NAMES):
+        return [{"label": label, **entry} for label, entry in document.items()]
     return values
 
 
-def _objects(source: Source, items: Iterable[tuple[int, Any]]) -> Table:
+def _is_texts_by_label(source: Source, document: dict[str, Any]) -> bool:
+    """Whether this is {"greeting": ["hi", ...], ...}, and not columns of which one has labels."""
+    lists = document.values()
+    if not all(isinstance(v, list) and all(isinstance(item, str) for item in v) for v in lists):
+        return False
+    if len(lists) < 2 or HeaderNames(source.options).score(list(document)) == 2:
+        return False
+    if len(set(map(len, lists))) > 1:
+        return "text" not in document
+    named = HeaderNames(source.options).score(list(document))
+    return not named and all(len(set(texts)) == len(texts) > 0 for texts in lists)
+
+
+def objects_table(source: Source, items: Iterable[Item]) -> Table:
     """A table whose columns grow as new keys turn up."""
     columns: list[str] = []
     known: set[str] = set()

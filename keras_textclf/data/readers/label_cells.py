@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache, partial
 from typing import Any
 
-from keras_textclf.data.readers.columns import FLAGS
 from keras_textclf.data.readers.limits import MAX_LABEL_LENGTH
+from keras_textclf.data.readers.missing import MAYBE_NO_VALUE, NO_VALUE
 from keras_textclf.data.readers.names import fold
 from keras_textclf.data.readers.source import Source, show, show_all
-from keras_textclf.data.readers.table import as_text
+from keras_textclf.data.readers.table import FLAGS, Table, as_text
+from keras_textclf.data.writers import LABEL_JOINER, is_own_header, unguard
 
 Label = str | int | bool
 # Labels are spelled as strings until the whole file has been seen. None is a missing label.
@@ -20,7 +21,10 @@ _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|(-?\d+(?:\.\d+)?)""")
 _LIST = re.compile(rf"\[\s*(?:(?>{_LIST_ITEM.pattern})[\s,]*+)*+\]")
 _JOINERS = "|,;，；、｜\n"
-_ALSO_IN_NAMES = "/+& "
+_SPELLED = {"none": "", "\\n": "\n"}
+_ALSO_IN_NAMES = "/+&# "
+_OBJECT = re.compile(r"""\[?\s*\{\s*(["']).*\1\s*:.*\}\s*\]?""", re.DOTALL)
+_BRACKETS = re.compile(r"[\[(](.*)[\])]", re.DOTALL)
 
 
 class BadLabel(ValueError):
@@ -30,21 +34,39 @@ class BadLabel(ValueError):
 class LabelReader:
     """Spells each row's label during a pass over a file, and settles the labels after it."""
 
-    def __init__(self, columns: dict[int, str], separator: str | None) -> None:
-        self.separator = "" if separator == "none" else separator
+    def __init__(self, table: Table, columns: list[int], separator: str | None) -> None:
+        self._columns = {index: table.columns[index] for index in columns}
+        self._first = columns[0]
+        is_own = bool(table.delimiter) and is_own_header(table.columns)
+        # Our own output is known by its scores, but people delete those and keep the labels.
+        self._guarded = bool(table.delimiter) and not is_own
         self._types: set[type] = set()
-        self._columns = columns
-        self._first = next(iter(columns))
         self._cached = lru_cache(4096)(self._spell_string)
-        self.spell: Callable[[list[Any]], Spelled] = (
-            self._spell_cell if len(columns) == 1 else self._spell_flags
-        )
+        sample = table.cells(table.columns[self._first])
+        if separator is None and is_own:
+            joined = _find_joined(dict.fromkeys(sample))
+            separator = LABEL_JOINER if joined and joined[1] == LABEL_JOINER else None
+        self.separator = _SPELLED.get(separator, separator) if separator else separator
+
+        self.spell: Callable[[list[Any]], Spelled] = self._spell_cell
+        if len(columns) > 1:
+            self.spell = self._spell_flags
+        elif separator != "none" and (width := _vector_width(sample)):
+            self.spell, self.separator = partial(self._spell_vector, width), None
 
     def _spell_cell(self, cells: list[Any]) -> Spelled:
         cell = cells[self._first]
         if type(cell) is str:
             return self._cached(cell) if len(cell) < 200 else self._spell_string(cell)
         return self._several(cell) if isinstance(cell, list) else self._one(cell)
+
+    def _spell_vector(self, width: int, cells: list[Any]) -> Spelled:
+        cell = cells[self._first]
+        if _is_blank(cell):
+            return None
+        if len(vector := _vector(cell)) != width:
+            raise BadLabel(f"{show(cell)} is not {width} zeros and ones, as the first labels are.")
+        return self._several(position for position, flag in enumerate(vector) if flag)
 
     def _spell_flags(self, cells: list[Any]) -> Spelled:
         names = []
@@ -60,9 +82,14 @@ class LabelReader:
         return tuple(names)
 
     def _spell_string(self, cell: str) -> Spelled:
+        cell = unguard(cell) if self._guarded else cell
+        if self.separator != "" and _OBJECT.fullmatch(cell.strip()[:MAX_LABEL_LENGTH]):
+            raise BadLabel(f"{show(cell)} is an object, not a label.")
         if self.separator != "" and _LIST.fullmatch(cell.strip()):  # as pandas writes a list
             return self._several("".join(groups) for groups in _LIST_ITEM.findall(cell))
-        return self._several(cell.split(self.separator)) if self.separator else self._one(cell)
+        if not self.separator:
+            return self._one(cell)
+        return self._several(() if _is_blank(cell) else cell.split(self.separator))
 
     def _several(self, items: Iterable[Any]) -> tuple[str, ...]:
         labels = filter(None, map(self._one, items))
@@ -70,7 +97,7 @@ class LabelReader:
 
     def _one(self, cell: Any) -> str | None:
         if isinstance(cell, list | dict):
-            raise BadLabel(f"{show(cell)} is not a label. Choose another --label-column.")
+            raise BadLabel(f"{show(cell)} is not a label: a label is a word or a number.")
         label = as_text(cell).strip()
         if len(label) > MAX_LABEL_LENGTH:
             raise BadLabel(
@@ -79,20 +106,18 @@ class LabelReader:
             )
         if not label:
             return None
-        self._types.add(int if isinstance(cell, float) and cell.is_integer() else type(cell))
+        if not MAYBE_NO_VALUE.fullmatch(label):
+            self._types.add(int if isinstance(cell, float) and cell.is_integer() else type(cell))
         whole = _WHOLE_NUMBER.fullmatch(label)
         return whole[1] if whole else label
 
-    def settle(
-        self, source: Source, counts: dict[str, int], first_at: dict[str, int]
-    ) -> dict[str, Label]:
+    def settle(self, source: Source, counts: dict[str, int]) -> dict[str, Label]:
         """The label that each spelling stands for: the commonest of those that fold alike."""
-        if self._types == {int}:
-            return {spelling: int(spelling) for spelling in counts}
-        if self._types == {bool}:
-            return {spelling: spelling == "True" for spelling in counts}
-        if self.separator is None and len(self._columns) == 1:
-            _refuse_joined(source, first_at)
+        if not any(map(MAYBE_NO_VALUE.fullmatch, counts)):
+            if self._types == {int}:
+                return {spelling: int(spelling) for spelling in counts}
+            if self._types == {bool}:
+                return {spelling: spelling == "True" for spelling in counts}
         labels: dict[str, Label] = {}
         for group in _groups(sorted(counts, key=lambda spelling: -counts[spelling]), fold):
             labels.update(dict.fromkeys(group, group[0]))
@@ -112,21 +137,65 @@ def _groups(labels: Iterable[str], key: Callable[[str], str]) -> Iterable[list[s
     return groups.values()
 
 
-def _refuse_joined(source: Source, first_at: dict[str, int]) -> None:
-    """Stop where labels look like several joined together, such as "joy|anger" beside "joy"."""
-    whole = set(map(fold, first_at))
+def _is_blank(cell: Any) -> bool:
+    text = as_text(cell).strip()
+    return not text or bool(NO_VALUE.fullmatch(text))
+
+
+def _vector(cell: Any) -> list[bool]:
+    """The flags of [1, 0, 1], as a list or written out, or nothing for any other cell."""
+    if isinstance(cell, str):
+        inside = _BRACKETS.fullmatch(cell.strip())
+        cell = re.findall(r"[^\s,;|]+", inside[1] if inside else cell)
+        if not inside and len(cell) < 3:  # "1,0" may be a number.
+            return []
+    if not isinstance(cell, list):
+        return []
+    words = [as_text(item).lower() for item in cell]
+    if not all(word in FLAGS and word.startswith(("0", "1", "true", "false")) for word in words):
+        return []
+    return [FLAGS[word] for word in words]
+
+
+def _vector_width(sample: list[Any]) -> int:
+    """The length of the 0/1 vectors in a column, or 0 if it holds anything else."""
+    widths: Counter[int] = Counter()
+    for cell in sample:
+        if not _is_blank(cell):
+            if not (vector := _vector(cell)):
+                return 0
+            widths[len(vector)] += 1
+    # Lists of the labels 0 and 1 differ in length, and are never longer than two.
+    width = max(widths, key=widths.__getitem__, default=0)
+    return width if width > 2 or set(widths) == {2} else 0
+
+
+def _find_joined(labels: Collection[str]) -> tuple[str, str] | None:
+    """A label that looks like several, such as "joy|anger" beside "joy", and what joins them."""
+    whole = set(map(fold, labels))
     for mark in _JOINERS + _ALSO_IN_NAMES:
-        joined = {label: set(map(fold, label.split(mark))) for label in first_at if mark in label}
+        joined = {label: set(map(fold, label.split(mark))) for label in labels if mark in label}
         shared = Counter(part for parts in set(map(frozenset, joined.values())) for part in parts)
         for label, parts in joined.items():
-            advice = (
-                f"the label {show(label)} may be several labels. Pass --label-separator {mark!r} "
-                "to split it, or --label-separator none to keep it whole."
-            )
             if mark not in _JOINERS:
                 if len(parts) > 1 and parts <= whole:
-                    raise source.error(advice, first_at[label])
+                    return label, mark
             elif any(part in whole or shared[part] > 1 for part in parts):
-                raise source.error(advice, first_at[label])
-        if joined and mark in _JOINERS:
-            source.note(advice, first_at[label])
+                return label, mark
+    return None
+
+
+def refuse_joined(source: Source, first_at: dict[str, int], if_whole: str) -> None:
+    """Stop where labels look like several joined together. Keeping them needs `if_whole` too."""
+
+    def advice(label: str, mark: str) -> str:
+        return (
+            f"the label {show(label)} may be several labels. Pass --label-separator {mark!r} "
+            f"to split it, or --label-separator none{if_whole} to keep it whole."
+        )
+
+    if joined := _find_joined(first_at):
+        raise source.ask(advice(*joined), first_at[joined[0]], label_separator=joined[1])
+    for mark in _JOINERS:
+        if label := next((label for label in first_at if mark in label), None):
+            source.note(advice(label, mark), first_at[label])

@@ -28,13 +28,51 @@ TEXT_NAMES = _ranks(
     " 内容 內容 正文 句子 评论 評論 评论内容 评价内容 文本内容 问题 問題 消息 语句",
     "description abstract summary input 描述 摘要",
     "title headline subject 标题 標題",
+    "patterns examples utterances",
 )
 LABEL_NAMES = _ranks(
     "label labels 标签 標籤",
     "class classes category categories target intent sentiment topic emotion polarity"
     " labelname labeltext classname classindex 类别 類別 分类 分類 意图 情感 情绪 主题",
-    "tag tags type result cat y rating stars 类型 類型 结果 评分",
+    "tag tags type result cat y rating stars cats 类型 類型 结果 评分",
 )
+# These are joined to the text that they stand beside.
+HEADINGS = {name for name, rank in TEXT_NAMES.items() if rank in (2, 3)}
+HALF_OF_PAIR = re.compile(
+    r"(text|sentence|sent|question|query|文本|句子)([ab12]|pair)|premise|hypothesis"
+)
+# A list under one of these names holds examples, and not the pieces of one text.
+LISTS_OF_TEXTS = {"patterns", "examples", "utterances", "phrases", "samples", "trainingphrases"}
+NEVER_TEXT = {*LABEL_NAMES, "responses"}  # A chatbot's responses give its labels away.
+
+# A column with one of these words in its name says where a row came from, not what it is.
+_BOOKKEEPING = _ranks(
+    "id ids uid uuid guid idx index unnamed hash url link file filename path meta version page"
+    " date time timestamp created updated year month day at by"
+    " annotator annotators annotation annotations approver labeler rater reviewer worker agreement"
+    " user username author session project batch split set fold source lang locale"
+    " count length len confidence weight likes retweets checked verified reviewed cancelled"
+    " 编号 序号 日期 时间 用户 用户名 作者 来源 标注员 标注人"
+)
+# One of these holds text about the text, which a new text would not come with.
+_ASIDES = _ranks(
+    "note notes comments remark remarks keywords name location address response reply"
+    " explanation reason rationale 备注 关键词"
+)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200])))
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether a column is named like "annotator" or "created_at"; "category_id" is not."""
+    words = _words(name)
+    return any(word in _BOOKKEEPING for word in words) and LABEL_NAMES.keys().isdisjoint(words)
+
+
+def is_aside(name: str) -> bool:
+    return is_bookkeeping(name) or any(word in _ASIDES for word in _words(name))
 
 
 class HeaderNames:

@@ -5,7 +5,10 @@ from typing import TypedDict
 
 from keras_textclf.errors import InputError
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "fasttext", "folder", "lines")
+FORMATS = (
+    *("csv", "tsv", "jsonl", "json", "parquet", "xlsx"),
+    *("rasa", "fasttext", "label-text", "folder", "lines"),
+)
 EXTRA_CELLS = ("text", "ignore")
 
 
@@ -29,6 +32,7 @@ class DatasetOptions(ReadOptions, total=False):
 
     label_column: str | Sequence[str] | None
     label_separator: str | None
+    keep_label: str | Sequence[str] | None
     skip_incomplete: bool | None
 
 

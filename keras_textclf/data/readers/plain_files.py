@@ -1,16 +1,24 @@
-"""Formats with no columns of their own: plain lines, fastText lines and a folder per label."""
+"""Formats with no columns of their own: plain lines, fastText lines, and a label before a text."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
-from keras_textclf.data.readers.limits import MAX_CELL
-from keras_textclf.data.readers.source import Source, is_clutter, show_all
+from keras_textclf.data.readers.names import HeaderNames
+from keras_textclf.data.readers.source import Source, peek
 from keras_textclf.data.readers.table import Row, Table
 
 # fastText's own scripts leave the comma of a CSV file after the label.
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?)(?:\s*,)?(?:\s+|$)")
-_SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
+_FASTTEXT_CELL = re.compile(r"((?:__label__[^\s,;]+ *)+)[,;](?!__label__)(.*)", re.DOTALL)
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_SPACE = re.compile(r"[ \xa0\u3000]+")
+_DASH = re.compile(r"[-:|=>]+ +")
+_WORD = re.compile(r"[-+]?[\w:./&+-]*\w:?")
+_CODE = re.compile(r"[-+\d.]+|.*[:_].*|[A-Z]{2,}")  # 1, LOC:city, card_lost or SPAM
+_OPENING_WORDS = re.compile(
+    r"i|a|an|the|my|we|it|this|is|can|do|please|how|what|when|where|which|who|why", re.IGNORECASE
+)
 
 
 def read_lines(lines: Iterator[str]) -> Table:
@@ -18,10 +26,18 @@ def read_lines(lines: Iterator[str]) -> Table:
 
 
 def read_fasttext(lines: Iterator[str]) -> Table:
+    head, lines = peek(lines, len)
+    # "__label__a,b c" has two labels, unless every line has such a comma.
+    has_cells = all(_FASTTEXT_CELL.match(line) for line in head if line.strip())
+
     def rows() -> Iterator[Row]:
         for at, line in enumerate(lines, 1):
             if line.strip():
-                parts = FASTTEXT_LABEL.split(line.rstrip("\r\n"))
+                line = line.rstrip("\r\n").replace(",__label__", " __label__")
+                if has_cells and (cells := _FASTTEXT_CELL.match(line)):
+                    quoted = _QUOTED.fullmatch(cells[2])
+                    line = cells[1] + " " + (quoted[1].replace('""', '"') if quoted else cells[2])
+                parts = FASTTEXT_LABEL.split(line)
                 text, labels = "".join(parts[::2]), parts[1::2]
                 if not parts[-1] or not parts[0].strip():
                     text = text.lstrip() if parts[-1] else text.rstrip()
@@ -30,45 +46,48 @@ def read_fasttext(lines: Iterator[str]) -> Table:
     return Table(["text", "label"], rows())
 
 
-def read_folder(source: Source, labelled: bool) -> Table:
-    """Each file is a text, and the top folder that holds it is its label."""
-    source.unit = "file"
-    root = source.path
+def read_label_text(source: Source, lines: Iterator[str]) -> Table:
+    """A label, a space and the text on each line; or the label last, where only that fits."""
+    head, lines = peek(lines, len)
+    split = _label_last if label_position(head) == "last" else _label_first
+    is_header = HeaderNames(source.options).score
+    dashed = all(_DASH.match(split(line)[0]) for line in head if line.strip())  # "spam - text"
 
-    def visible(folder: Path) -> list[Path]:
-        try:
-            return sorted(path for path in folder.iterdir() if not is_clutter(Path(path.name)))
-        except OSError as error:
-            raise source.error(f"cannot list {folder}: {error.strerror}.") from error
+    def rows() -> Iterator[Row]:
+        filled = ((at, split(line)) for at, line in enumerate(lines, 1) if line.strip())
+        for count, (at, (text, label)) in enumerate(filled):
+            if count or is_header([text, label]) < 2:
+                if dashed and (dash := _DASH.match(text)):
+                    text = text[dash.end() :]
+                yield at, [text or None, label.removesuffix(":")]
 
-    def files(path: Path) -> Iterator[Path]:
-        if path.is_dir():
-            for child in visible(path):
-                yield from files(child)
-        else:
-            yield path
-
-    entries = visible(root)
-    folders = [path for path in entries if path.is_dir()]
-    if labelled:
-        if not folders or (len(folders) > 1 and {path.name for path in folders} <= _SPLITS):
-            raise source.error("expected a folder per label inside. Name such a folder, or a file.")
-        if loose := [path.name for path in entries if not path.is_dir()]:
-            source.note(f"Files outside the label folders are not read: {show_all(loose)}.")
-
-    def rows() -> Iterator[list[str | None]]:
-        for entry in folders if labelled else entries:
-            label = entry.name if entry.is_dir() else None
-            for path in files(entry):
-                yield [path.relative_to(root).as_posix(), _whole(source, path), label]
-
-    return Table(["file", "text", "label"], enumerate(rows(), 1))
+    return Table(["text", "label"], rows())
 
 
-def _whole(folder: Source, path: Path) -> str:
-    source, text = Source(path, folder.options), ""
-    for line in source.lines(MAX_CELL):
-        text += line
-        if len(text) > MAX_CELL:
-            raise source.error(f"longer than the limit of {MAX_CELL:,} characters.")
-    return text.replace("\r\n", "\n").rstrip("\n")
+def label_position(head: list[str]) -> str | None:
+    """Which word of each line is plainly a label: the "first", the "last" or none."""
+    for position, split in [("first", _label_first), ("last", _label_last)]:
+        words = Counter(split(line)[1] for line in head if line.strip())
+        plain = sum(count for word, count in words.items() if _WORD.fullmatch(word))
+        if plain > 0.9 * words.total() and _recur(words):
+            return position
+    return None
+
+
+def _recur(words: Counter[str]) -> bool:
+    """Whether words repeat as labels do, and not just as the openings of sentences do."""
+    rows = words.total()
+    if sum(count for word, count in words.items() if _CODE.fullmatch(word)) > 0.8 * rows:
+        return len(words) <= 0.75 * rows
+    lone = sum(count == 1 for count in words.values())
+    return lone <= 1 + rows / 20 and rows > 3 and not any(map(_OPENING_WORDS.fullmatch, words))
+
+
+def _label_first(line: str) -> tuple[str, str]:
+    label, *text = _SPACE.split(line.strip(), maxsplit=1)
+    return "".join(text), label
+
+
+def _label_last(line: str) -> tuple[str, str]:
+    text, _, label = line.rstrip().rpartition(" ")
+    return text.rstrip(), label

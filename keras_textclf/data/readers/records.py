@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, Unpack
 
 from keras_textclf.data.readers.columns import choose_text
 from keras_textclf.data.readers.formats import open_table
+from keras_textclf.data.readers.nested import with_row_per_text
 from keras_textclf.data.readers.options import ReadOptions, check_options
 from keras_textclf.data.readers.source import Source
 from keras_textclf.data.readers.texts import rows_with_text
-from keras_textclf.files import PathLike
 
 
 class Record(NamedTuple):
@@ -23,11 +23,13 @@ class Records:
         self._source = source
         table = open_table(source, labelled=False)
         self.columns = table.columns or ["text"]
-        chosen = choose_text(source, table, []) if not table.empty else [0]
+        chosen = [0] if table.empty else choose_text(source, table, labelled=False)
+        table = table if table.empty else with_row_per_text(source, table, chosen, [])
         self.text_columns = [self.columns[index] for index in chosen]
-        if not table.named and len(self.columns) > 1 and not source.options.get("text_column"):
+        guessed = not (table.named or source.in_memory or source.options.get("text_column"))
+        if guessed and len(self.columns) > 1:
             source.note(
-                f"There is no header; the text is column {self.text_columns[0]} of "
+                f"There is no header; the text is column {' + '.join(self.text_columns)} of "
                 f"{len(self.columns)}. --format lines makes each whole line a text."
             )
         self._rows = rows_with_text(source, table, chosen)
@@ -47,8 +49,8 @@ class Records:
         return self._source.notes
 
 
-def read_records(path: PathLike, **options: Unpack[ReadOptions]) -> Records:
-    """Read texts from a file, a folder or, given "-", standard input.
+def read_records(path: Any, **options: Unpack[ReadOptions]) -> Records:
+    """Read texts from a file, a folder, a table in memory or, given "-", standard input.
 
     Pass a model's text columns as `preferred_columns`: they are used where the file has them.
     """

@@ -1,8 +1,11 @@
 """Opening a file or standard input, and telling the user about places in it."""
 
 import io
+import json
 import lzma
 import os
+import re
+import shlex
 import sys
 import zipfile
 import zlib
@@ -12,33 +15,66 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from keras_textclf.data.readers.limits import MAX_LINE
-from keras_textclf.data.readers.options import ReadOptions
+from keras_textclf.data.readers.options import ReadOptions, as_list
 from keras_textclf.errors import InputError
-from keras_textclf.files import PathLike
 
 T = TypeVar("T")
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_SAMPLE_BYTES = 1 << 16
+
+
+class NeedsOption(InputError):
+    """An error that an option settles."""
+
+    cause: str  # the message without the file's name
+    settled_by: dict[str, Any]  # the first choice that the message offers
 
 
 class Source:
-    """One reading of a file: its options, and the notes gathered on the way."""
+    """One reading of a file or of a table in memory: its options, and the notes gathered."""
 
-    def __init__(self, path: PathLike, options: ReadOptions) -> None:
-        self.is_stdin = os.fspath(path) == "-"
-        self.path = Path(path).expanduser()
-        self.name = "standard input" if self.is_stdin else os.fspath(path)
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        self.data = data
+        self.in_memory = not isinstance(data, str | os.PathLike)
+        self.name = type(data).__name__ if self.in_memory else os.fspath(data)
+        self.path = Path(self.name).expanduser()
+        self.is_stdin = self.name == "-"
+        if self.is_stdin:
+            self.name = "standard input"
         self.options = options
         self.unit = "line"  # what positions count
         self._counts: Counter[str] = Counter()
         self._first: dict[str, int | None] = {}
 
     def error(self, cause: str, at: int | None = None) -> InputError:
+        return InputError(self._message(cause, at))
+
+    def ask(self, cause: str, at: int | None = None, **settled_by: Any) -> NeedsOption:
+        """An error whose message offers these options."""
+        error = NeedsOption(self._message(cause, at))
+        error.cause = cause if at is None else f"{self.unit} {at}: {cause}"
+        error.settled_by = settled_by
+        return error
+
+    def _message(self, cause: str, at: int | None) -> str:
         place = self.name if at is None else f"{self.name}, {self.unit} {at}"
-        return InputError(f"{place}: {cause}")
+        if self.in_memory and (flag := re.search(r"--([a-z-]+)", cause)):
+            cause += f" In Python that is read_dataset(data, {flag[1].replace('-', '_')}=...)."
+        return f"{place}: {cause}"
+
+    @contextmanager
+    def expecting(self, what: str) -> Iterator[None]:
+        """Turn the failures of code that takes a layout for granted into a message."""
+        try:
+            yield
+        except InputError:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise self.error(f"it looks like {what}, but is not one: {error!r}.") from error
 
     def note(self, message: str, at: int | None = None) -> None:
         """Remember something to tell the user. The same message at many rows is one note."""
@@ -66,7 +102,10 @@ class Source:
             elif self.is_stdin:
                 yield xopen(sys.stdin.buffer, "rb", threads=0)
             else:
-                with self.path.open("rb") as file, xopen(file, "rb", threads=0) as stream:
+                with (
+                    self.path.open("rb", _SAMPLE_BYTES) as file,
+                    xopen(file, "rb", threads=0) as stream,
+                ):
                     yield stream
         except Exception as error:
             # Each optional decompressor (isal, zlib-ng, zstd) has an error class of its own.
@@ -86,11 +125,13 @@ class Source:
 
     def lines(self, limit: int = MAX_LINE) -> Iterator[str]:
         """The decoded lines with their line ends, and without a byte-order mark."""
-        encoding = self.options.get("encoding") or "utf-8"
         number = 0
         with self.binary() as stream:
+            start = stream.peek(_SAMPLE_BYTES)  # type: ignore[attr-defined]
+            # Despite its home, this reads any byte-order mark, and says UTF-8 without one.
+            encoding = self.options.get("encoding") or json.detect_encoding(start[:4])
             try:
-                text = io.TextIOWrapper(stream, encoding, newline="")
+                text = io.TextIOWrapper(stream, encoding, newline=_newline(start))
             except LookupError:
                 raise self.error(f"--encoding {encoding} is not a known encoding.") from None
             try:
@@ -102,15 +143,33 @@ class Source:
                 if isinstance(error, UnicodeDecodeError):
                     before = error.object[: error.start]
                     number += before.count(b"\n") or before.count(b"\r")
-                raise self.error(
+                raise self.ask(
                     f"not valid {encoding}. Name the file's encoding: --encoding gb18030 (Chinese)"
-                    ", --encoding cp1252 (Western European) or --encoding utf-16 (Excel's Unicode"
-                    " text).",
+                    ", --encoding cp1252 (Western European), --encoding utf-16-le or another.",
                     number + 1,
+                    encoding="gb18030",
                 ) from error
             finally:
                 if not text.closed:
                     text.detach()  # standard input is not ours to close
+
+
+def _newline(start: bytes) -> str:
+    """How `open` should split lines: at a lone CR only in a file that ends its lines so."""
+    start = start.replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")
+    feeds, returns = start.count(b"\n"), start.count(b"\r")
+    if not feeds or returns > 4 * feeds or (returns > feeds and not start.endswith(b"\n")):
+        return ""
+    return "\n"
+
+
+def whole_text(source: Source, lines: Iterable[str], limit: int, advice: str = "") -> str:
+    text = ""
+    for line in lines:
+        if len(text) + len(line) > limit:
+            raise source.error(f"longer than the limit of {limit:,} characters. {advice}".strip())
+        text += line
+    return text
 
 
 def is_clutter(path: Path) -> bool:
@@ -129,6 +188,15 @@ def peek(items: Iterable[T], size: Callable[[T], int]) -> tuple[list[T], Iterato
         if len(head) >= 1000 or total > MAX_LINE // 4:
             break
     return head, chain(head, items)
+
+
+def flags(**options: Any) -> str:
+    """Options as they are typed in a shell."""
+    return " ".join(
+        f"--{name.replace('_', '-')} {shlex.quote(value) if value.isprintable() else repr(value)}"
+        for name, values in options.items()
+        for value in as_list(values)
+    )
 
 
 def show(value: object) -> str:

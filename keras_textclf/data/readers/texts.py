@@ -5,7 +5,7 @@ from typing import Any
 
 from keras_textclf.data.readers.limits import MAX_CELL
 from keras_textclf.data.readers.source import Source
-from keras_textclf.data.readers.table import Table, as_text
+from keras_textclf.data.readers.table import Table, as_text, is_nested
 
 
 def text_joiner(source: Source) -> str:
@@ -27,8 +27,8 @@ def rows_with_text(
         text = cells[first]
         if not single or type(text) is not str:
             parts = [cells[i] for i in text_columns if cells[i] is not None]
-            if any(isinstance(part, dict) for part in parts):
-                raise source.error("the text is an object. Choose another --text-column.", at)
+            if any(map(is_nested, parts)):
+                raise source.error("the text is an object, or a list of objects.", at)
             text = joiner.join(filter(None, map(as_text, parts))) if parts else None
         if text and len(text) > MAX_CELL:
             raise source.error(f"the text is past the limit of {MAX_CELL:,} characters.", at)
@@ -47,11 +47,12 @@ def _mend(
     outer, inner = (cells[-1], cells[-2]) if text == 0 else cells[:2]
     evident = width == 1 or (outer.strip() in labels and inner.strip() not in labels)
     if not (choice or evident):
-        raise source.error(
+        raise source.ask(
             f"{len(cells)} cells, but {width} columns. If a text holds an unquoted "
             f"{table.delimiter!r}, pass --extra-cells text; to leave the last cells out, "
             "--extra-cells ignore.",
             at,
+            extra_cells="text",
         )
     spill = slice(text, text + len(cells) - width + 1)
     cells[spill] = [table.delimiter.join(cells[spill])]
