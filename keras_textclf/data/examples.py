@@ -2,12 +2,17 @@
 
 import itertools
 import numbers
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from keras_textclf.data.dataset import Dataset
+from keras_textclf.data.dataset import Dataset, read_dataset, read_records, warn_of
+from keras_textclf.data.measurements import measurement_problem
+from keras_textclf.data.readers.frames import is_frame, read_frame
+from keras_textclf.data.readers.names import TEXT_NAMES, name_key
+from keras_textclf.data.readers.source import Source, show_all
 from keras_textclf.errors import InputError
 
 #: Characters in a chunk: few enough for the tokenizer's arrays to stay in the processor's cache.
@@ -16,15 +21,39 @@ _STREAM_ROWS = 20_000
 
 
 def as_list(values: Any, argument: str) -> Any:
-    """A list or array of the rows of `values`, by position."""
+    """A list or array of the rows of `values`, by position.
+
+    A frame of one column gives that column. A frame of named 0/1 columns gives the names that are
+    set in each row: a list of them, or the name alone if every row has exactly one.
+    """
+    if is_frame(values) and not isinstance(values, list | tuple):
+        return _frame_rows(values, argument)
     if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
         raise InputError(
             f"{argument} must be a list, array or Series, not {type(values).__name__}."
         )
     if hasattr(values, "__array__"):
         array = np.asarray(values)
-        return array if array.dtype.kind in "biuf" else array.tolist()
+        if array.dtype.kind in "biuf":
+            return array
+        return (array[:, 0] if array.shape[1:] == (1,) else array).tolist()
     return values if isinstance(values, list) else list(values)
+
+
+def _frame_rows(frame: Any, argument: str) -> Any:
+    table = read_frame(Source(frame, {}))
+    rows = [cells for _, cells in table.rows]
+    if len(table.columns) == 1:
+        return [cell for (cell,) in rows]
+    if not all(isinstance(cell, numbers.Real) for cells in rows for cell in cells):
+        if TEXT_NAMES.keys().isdisjoint(map(name_key, table.columns)):
+            return [[cell for cell in cells if cell is not None] for cells in rows]
+        raise InputError(f"{argument} has the columns {show_all(table.columns)}; give one of them.")
+    matrix: np.ndarray = np.array(rows)
+    if not (table.named and np.isin(matrix, (0, 1)).all()):
+        return matrix
+    named = [list(itertools.compress(table.columns, cells)) for cells in rows]
+    return [name for (name,) in named] if all(len(row) == 1 for row in named) else named
 
 
 def _text(value: Any, where: str, ids: bool) -> Any:
@@ -42,8 +71,24 @@ def _text(value: Any, where: str, ids: bool) -> Any:
     raise InputError(f"{where} is {value!r}; a text is a string or a list of tokens.")
 
 
-def as_texts(texts: Any, argument: str = "texts", ids: bool = False, first_row: int = 0) -> Any:
-    """A list of strings, or of lists of ids. A bare string is one text."""
+def as_texts(
+    texts: Any,
+    argument: str = "texts",
+    ids: bool = False,
+    first_row: int = 0,
+    columns: Sequence[str] = (),
+) -> Any:
+    """A list of strings, or of lists of ids. A bare string is one text.
+
+    A frame gives its text by the column rules of files, or from a model's `columns` if it has them.
+    """
+    if is_frame(texts) and not ids:
+        records = read_records(texts, preferred_columns=columns)
+        found = [record.text for record in records]
+        warn_of(argument, records.notes)
+        return found
+    if is_frame(texts):
+        texts = np.asarray(texts)
     texts = [texts] if isinstance(texts, str | bytes) else as_list(texts, argument)
     if set(map(type, texts)) <= {str}:
         return list(texts)
@@ -58,16 +103,24 @@ def chunk_slices(texts: Sequence[Any], size: int = CHUNK_SIZE) -> list[slice]:
 
 
 class Examples:
-    """Labelled texts: two sequences, or one source of (text, label) that can be read again."""
+    """Labelled texts: two sequences, a frame, or a source of (text, label) that can be read again.
 
-    def __init__(self, texts: Any, labels: Any = None, ids: bool = False) -> None:
+    Where a frame has a model's `columns`, they make up the text.
+    """
+
+    def __init__(
+        self, texts: Any, labels: Any = None, ids: bool = False, columns: Sequence[str] = ()
+    ) -> None:
         self.ids = ids
+        if labels is None and is_frame(texts):
+            texts = read_dataset(texts, preferred_columns=columns)
         self.source = texts if labels is None else None
         if labels is None and isinstance(texts, Dataset) and not texts.stream:
             texts, labels = texts.texts, texts.labels
         self.streamed = labels is None
         if labels is not None:
-            self._texts = as_texts(as_list(texts, "texts"), ids=ids)
+            texts = texts if is_frame(texts) else as_list(texts, "texts")
+            self._texts = as_texts(texts, ids=ids, columns=columns)
             self._labels = as_list(labels, "labels")
             if len(self._texts) != len(self._labels):
                 raise InputError(
@@ -87,6 +140,19 @@ class Examples:
                 yield texts, labels
         if empty:
             raise InputError("texts is empty.")
+
+    def refuse_measurements(self) -> None:
+        """Stop before training on labels that are no classes. Evaluating needs no such check."""
+        counts: Counter[Any] = Counter()
+        if isinstance(self.source, Dataset):
+            counts.update(self.source.label_counts)
+        else:
+            for _, labels in self.blocks():
+                if isinstance(labels, np.ndarray):
+                    labels = labels.ravel().tolist() if labels.size == len(labels) else ()
+                counts.update(label for label in labels if isinstance(label, str | numbers.Real))
+        if problem := measurement_problem(counts):
+            raise InputError(problem)
 
     def text_chunks(self) -> Iterator[list[Any]]:
         return (texts[rows] for texts, _ in self.blocks() for rows in chunk_slices(texts))

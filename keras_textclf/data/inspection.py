@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.data.dataset import Dataset, count_lines
+from keras_textclf.data.measurements import measurement_problem
 from keras_textclf.data.readers.label_cells import Label
 from keras_textclf.data.readers.names import fold
 from keras_textclf.data.readers.source import show, show_all
@@ -28,6 +29,7 @@ class Inspection:
     rows: int
     text_columns: list[str]
     label_columns: list[str]
+    sample: list[dict[str, Any]]  # the first, middle and last row, as they were read
     label_counts: dict[Label, int]
     lengths: dict[str, int]  # in tokens: min, median, p95, p99, max
     max_length: int
@@ -48,6 +50,8 @@ class Inspection:
         """The findings that call for action, one sentence each."""
         most, least = max(self.label_counts.values()), min(self.label_counts.values())
         rare = [label for label, count in self.label_counts.items() if count < RARE]
+        everywhere = [label for label, count in self.label_counts.items() if count == self.rows]
+        measured = measurement_problem(self.label_counts)
         unseen = self.unseen_test_labels
         examples = "; ".join(
             f"{show(example['text'])} ({show_all(example['labels'])})"
@@ -55,6 +59,12 @@ class Inspection:
         )
         findings = [
             (len(self.label_counts) < 2, "There is only one label; training needs two."),
+            (
+                everywhere and len(self.label_counts) > 1,
+                f"Labels that every row has: {show_all(everywhere)}. They teach nothing, and "
+                "flatter the score.",
+            ),
+            (measured, measured),
             (
                 most >= IMBALANCED * least,
                 f"Labels are imbalanced, {most:,} rows against {least:,}: judge by macro F1.",
@@ -74,7 +84,7 @@ class Inspection:
             ),
             (unseen, f"Test labels that this file lacks: {show_all(unseen)}."),
         ]
-        return [message for found, message in findings if found]
+        return [message for found, message in findings if found and message]
 
     def to_dict(self) -> dict[str, Any]:
         return {**asdict(self), "problems": self.problems}
@@ -84,6 +94,8 @@ class Inspection:
         lines = [
             f"{self.name}: {self.rows:,} rows",
             f"Text column: {' + '.join(self.text_columns)}",
+            "Rows as they were read:",
+            *(f"  {_shortened(row['text'])!r} -> {row['label']!r}" for row in self.sample),
             f"{len(self.label_counts):,} labels, from {', '.join(self.label_columns)}:",
             *count_lines(self.label_counts.items(), self.rows),
             "Scripts:",
@@ -112,7 +124,12 @@ def inspect_dataset(
     """
     scripts: Counter[str] = Counter()
     chunks = []
+    sample, start = [], 0
     for texts, labels in _batches(data):
+        for row in sorted({0, len(data) // 2, len(data) - 1}):
+            if start <= row < start + len(texts):
+                sample.append({"text": texts[row - start], "label": labels[row - start]})
+        start += len(texts)
         scripts.update(map(_main_script, texts))
         label_keys = [hash(repr(_comparable(label))) for label in labels]
         chunks.append(
@@ -140,6 +157,7 @@ def inspect_dataset(
         rows=len(data),
         text_columns=data.text_columns,
         label_columns=data.label_columns,
+        sample=sample,
         label_counts=data.label_counts,
         lengths=dict(zip(("min", "median", "p95", "p99", "max"), marks, strict=True)),
         max_length=max_length,
@@ -155,6 +173,11 @@ def inspect_dataset(
         unseen_test_labels=unseen,
         notes=data.notes,
     )
+
+
+def _shortened(text: str) -> str:
+    """Both ends of a long text, since a misread often cuts or adds at the end."""
+    return text if len(text) <= 80 else f"{text[:52]} … {text[-25:]}"
 
 
 def _batches(data: Dataset) -> Iterator[tuple[list[str], list[Any]]]:

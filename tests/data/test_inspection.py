@@ -51,6 +51,23 @@ def test_clean_data_has_no_problems(inspect):
     assert str(report).endswith("No problems found.")
 
 
+def test_three_rows_are_shown_as_they_were_read(inspect):
+    report = inspect([(f"text\t{i} " + "and on " * (i // 100), i % 2) for i in range(4001)])
+    assert [row["label"] for row in report.sample] == [0, 0, 0]
+    assert [row["text"].split()[1] for row in report.sample] == ["0", "2000", "4000"]
+    assert "  'text\\t0 ' -> 0\n" in str(report)
+    assert max(map(len, str(report).splitlines()[:6])) < 200
+
+
+def test_a_label_that_every_row_has(inspect):
+    (problem,) = inspect([(f"text {i}", ["all", "ab"[i % 2]]) for i in range(10)]).problems
+    assert "every row has: 'all'" in problem
+
+
+def test_measurements_are_reported(inspect):
+    assert "measurements" in inspect([(f"text {i}", i / 7) for i in range(60)]).problems[0]
+
+
 def test_imbalance(inspect):
     (problem,) = inspect([(f"text {i}", i < 5) for i in range(55)]).problems
     assert "imbalanced, 50 rows against 5" in problem
