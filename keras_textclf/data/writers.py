@@ -5,7 +5,6 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, TextIO
 
 from keras_textclf.errors import InputError
@@ -38,11 +37,9 @@ def unguard(cell: str) -> str:
 
 
 def is_own_header(names: Sequence[str]) -> bool:
-    """Whether we wrote a table: its added columns start with a label and then a score."""
-    return any(
-        re.fullmatch(r"(\w+_)?label", label) and re.fullmatch(r"(predicted_)*score", score)
-        for label, score in pairwise(names)
-    )
+    """Whether we may have written a table: we add a label and a score to every row."""
+    lower = [name.lower() for name in names]
+    return "score" in lower and any(name == "label" or name.endswith("_label") for name in lower)
 
 
 class CsvWriter:

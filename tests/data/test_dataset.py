@@ -140,6 +140,9 @@ def test_fasttext_labels_before_a_comma(read):
         ('three, "four"', "b"),
         ("five, six", "a"),
     ]
+    assert read(lines + "a line of its own\n", "a.txt", skip_incomplete=True).labels == [*"aba"]
+    both = read("__label__a,b x\n__label__b,a y\n", "a.txt", label_separator=",")
+    assert list(both) == [("x", ["a", "b"]), ("y", ["b", "a"])]
     assert read("__label__a,__label__b x\n__label__a y\n", "a.txt").labels == [["a", "b"], ["a"]]
     data = read("__label__a,b x\n__label__a y\n", "a.txt", label_separator=",")
     assert list(data) == [("x", ["a", "b"]), ("y", ["a"])]

@@ -60,8 +60,11 @@ def test_text_that_is_left_out_is_named(read, header):
     assert f"leaves out {header.split(',')[0]!r}" in data.notes[0]
 
 
-def test_a_subject_that_repeats_is_no_title(read):
+def test_a_subject_that_repeats_or_is_a_code_is_no_title(read):
     assert read(table("subject,text,label", LABELS, BODIES, [0, 1, 0, 1])).texts == BODIES
+    assert (
+        read(table("subject,text,label", ["s1", "s2", "s3", "s4"], BODIES, LABELS)).texts == BODIES
+    )
 
 
 BOOKKEEPING = {

@@ -62,6 +62,15 @@ def test_carriage_returns_end_lines_where_nothing_else_does():
     assert [row.text for row in piped("a\rb\rc\r")[1]] == ["a", "b", "c"]
 
 
+def test_characters_of_utf16_are_no_line_ends():
+    assert [row.text for row in piped("上上\r不上\r".encode("utf-16"))[1]] == ["上上", "不上"]
+
+
+def test_standard_input_that_a_program_replaced(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a\nb\n")))
+    assert [row.text for row in read_records("-")] == ["a", "b"]
+
+
 def test_every_task_of_an_export_is_predicted_on():
     content = '{"data": {"inhalt": "a"}, "annotations": []}\n' * 2
     columns, rows = piped(content, preferred_columns=["inhalt"])

@@ -54,7 +54,9 @@ def _text_columns(source: Source, table: Table, free: list[int], spare: bool) ->
         main = _text_by_content(source, table, free)
 
     headings = [i for i in free if keys[i] in names.HEADINGS and table.varies(i)]
-    parts = [*pair, *headings] if table.named else prose
+    halves = [i for i in pair if main in pair or keys[i].startswith(keys[main])]
+    parts = [i for i in halves + headings if not all(map(_CODE.fullmatch, table.values(i)))]
+    parts = parts if table.named else prose
     # A column that only copies the text adds nothing to it.
     others = [i for i in free if table.values(i) and table.values(i) != table.values(main)]
     joined = sorted([main, *(i for i in others if i in parts)], key=lambda i: (_place(keys[i]), i))

@@ -96,7 +96,7 @@ class LabelReader:
         return tuple({fold(label): label for label in labels}.values())
 
     def _one(self, cell: Any) -> str | None:
-        if isinstance(cell, list | dict):
+        if isinstance(cell, list | dict | tuple):
             raise BadLabel(f"{show(cell)} is not a label: a label is a word or a number.")
         label = as_text(cell).strip()
         if len(label) > MAX_LABEL_LENGTH:

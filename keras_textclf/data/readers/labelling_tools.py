@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from keras_textclf.data.readers.json_files import Item, objects_table
-from keras_textclf.data.readers.names import LABEL_NAMES, name_key
+from keras_textclf.data.readers.names import LABEL_NAMES, fold, is_bookkeeping, name_key
 from keras_textclf.data.readers.source import Source, flags
 from keras_textclf.data.readers.table import FLAGS, Table, as_text
 
@@ -86,8 +86,10 @@ def _label_studio_flat(source: Source, table: Table) -> Export:
         return {name: plain(cell) for name, cell in item.items()}
 
     names = table.columns
-    # JSON-MIN writes the answers between these two.
-    answers = names[names.index("id") + 1 : names.index("annotator")] if "id" in names else []
+    answers = []
+    if "id" in names and not table.delimiter:  # JSON-MIN writes the answers between these two.
+        answers = names[names.index("id") + 1 : names.index("annotator")]
+        answers = [name for name in answers if not is_bookkeeping(name)]
     if len(answers) != 1:
         answers = [name for name in names if name_key(name) in LABEL_NAMES]
     if len(answers) > 1 and not source.options.get("label_column"):
@@ -101,7 +103,7 @@ def _label_studio_flat(source: Source, table: Table) -> Export:
 
 def _prodigy(source: Source, table: Table) -> Export:
     tasks = list(_items(source, table))
-    questions = {as_text(task.get("label")) for _, task in tasks}
+    questions = {fold(as_text(task.get("label"))) for _, task in tasks}
     several = any(len(_parsed(task.get("accept")) or ()) > 1 for _, task in tasks)
 
     def label(task: dict[str, Any]) -> Any:

@@ -10,7 +10,7 @@ from keras_textclf.data.readers.table import Row, Table
 
 # fastText's own scripts leave the comma of a CSV file after the label.
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?)(?:\s*,)?(?:\s+|$)")
-_FASTTEXT_CELL = re.compile(r"((?:__label__[^\s,;]+ *)+)[,;](?!__label__)(.*)", re.DOTALL)
+_FASTTEXT_CELL = re.compile(r"\s*((?:__label__[^\s,;]+ *)+)[,;](?!__label__)(.*)", re.DOTALL)
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _SPACE = re.compile(r"[ \xa0\u3000]+")
 _DASH = re.compile(r"[-:|=>]+ +")
@@ -27,8 +27,7 @@ def read_lines(lines: Iterator[str]) -> Table:
 
 def read_fasttext(lines: Iterator[str]) -> Table:
     head, lines = peek(lines, len)
-    # "__label__a,b c" has two labels, unless every line has such a comma.
-    has_cells = all(_FASTTEXT_CELL.match(line) for line in head if line.strip())
+    has_cells = _comma_ends_label(head)
 
     def rows() -> Iterator[Row]:
         for at, line in enumerate(lines, 1):
@@ -44,6 +43,15 @@ def read_fasttext(lines: Iterator[str]) -> Table:
                 yield at, [text, labels if len(labels) > 1 else next(iter(labels), None)]
 
     return Table(["text", "label"], rows())
+
+
+def _comma_ends_label(head: list[str]) -> bool:
+    """Whether "__label__a,b c" has the text "b c", or else the labels "a" and "b"."""
+    found = [cells for line in head if (cells := _FASTTEXT_CELL.match(line))]
+    labels = {cells[1].strip().removeprefix("__label__") for cells in found}
+    labels.update(label for line in head for label in FASTTEXT_LABEL.findall(line))
+    texts = [cells for cells in found if re.split("[ ,;]", cells[2])[0] not in labels]
+    return len(texts) > 0.7 * sum("__label__" in line for line in head)
 
 
 def read_label_text(source: Source, lines: Iterator[str]) -> Table:

@@ -63,7 +63,8 @@ class Source:
     def _message(self, cause: str, at: int | None) -> str:
         place = self.name if at is None else f"{self.name}, {self.unit} {at}"
         if self.in_memory and (flag := re.search(r"--([a-z-]+)", cause)):
-            cause += f" In Python that is read_dataset(data, {flag[1].replace('-', '_')}=...)."
+            cause += f" In Python, call read_dataset(data, {flag[1].replace('-', '_')}=...)"
+            cause += ", or pass the column itself." if flag[1].endswith("column") else "."
         return f"{place}: {cause}"
 
     @contextmanager
@@ -127,11 +128,12 @@ class Source:
         """The decoded lines with their line ends, and without a byte-order mark."""
         number = 0
         with self.binary() as stream:
-            start = stream.peek(_SAMPLE_BYTES)  # type: ignore[attr-defined]
+            start = _start(stream)
             # Despite its home, this reads any byte-order mark, and says UTF-8 without one.
             encoding = self.options.get("encoding") or json.detect_encoding(start[:4])
             try:
-                text = io.TextIOWrapper(stream, encoding, newline=_newline(start))
+                newline = _newline(start.decode(encoding, "ignore"))
+                text = io.TextIOWrapper(stream, encoding, newline=newline)
             except LookupError:
                 raise self.error(f"--encoding {encoding} is not a known encoding.") from None
             try:
@@ -154,11 +156,19 @@ class Source:
                     text.detach()  # standard input is not ours to close
 
 
-def _newline(start: bytes) -> str:
+def _start(stream: IO[bytes]) -> bytes:
+    """Some of the first bytes, which stay unread."""
+    if hasattr(stream, "peek"):
+        return stream.peek(_SAMPLE_BYTES)
+    start = stream.read(_SAMPLE_BYTES)
+    stream.seek(-len(start), io.SEEK_CUR)
+    return start
+
+
+def _newline(start: str) -> str:
     """How `open` should split lines: at a lone CR only in a file that ends its lines so."""
-    start = start.replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")
-    feeds, returns = start.count(b"\n"), start.count(b"\r")
-    if not feeds or returns > 4 * feeds or (returns > feeds and not start.endswith(b"\n")):
+    feeds, returns = start.count("\n"), len(re.findall(r"\r+(?![\r\n])", start))
+    if not feeds or returns > 4 * feeds or (returns > feeds and start.endswith("\r")):
         return ""
     return "\n"
 

@@ -57,7 +57,9 @@ class Table:
 
 def is_nested(cell: Any) -> bool:
     """Whether a cell is an object, or a list with one inside. Such a cell has no text."""
-    return isinstance(cell, dict) or (isinstance(cell, list) and any(map(is_nested, cell)))
+    if isinstance(cell, list):
+        return any(map(is_nested, cell))
+    return isinstance(cell, dict | tuple)  # Arrow gives a map as a list of tuples.
 
 
 def row_size(row: Row) -> int:
