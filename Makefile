@@ -36,6 +36,7 @@ lint: .venv/.installed-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 test-contract: .venv/.installed-for-tests
 	KERAS_BACKEND=tensorflow $(BIN)/pytest -q $(ON_EVERY_BACKEND)

@@ -1,6 +1,7 @@
 """The model that every builder returns."""
 
 import sys
+import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,105 +12,80 @@ import keras
 import numpy as np
 
 from keras_textclf.backend import kernels
-from keras_textclf.data.corpus import Arrays, Corpus
-from keras_textclf.data.examples import as_list, as_texts, chunk_slices
+from keras_textclf.backend.cluster import alone
+from keras_textclf.checks import check_share
+from keras_textclf.core.description import Description
+from keras_textclf.core.saving import StoredNetwork, read_model
+from keras_textclf.data.dataset import Dataset
+from keras_textclf.data.examples import Examples, as_list
 from keras_textclf.data.labels import Label
 from keras_textclf.errors import InputError
-from keras_textclf.evaluation.calibration import probabilities_from, threshold_for_precision
-from keras_textclf.evaluation.checks import check_share
-from keras_textclf.evaluation.decisions import as_flags
-from keras_textclf.evaluation.predictor import Predictor
+from keras_textclf.evaluation.calibration import threshold_for_precision
+from keras_textclf.export.exporting import export_model
 from keras_textclf.files import PathLike
 from keras_textclf.layers.adversarial import Perturbation
-from keras_textclf.layers.lookup import register
+from keras_textclf.layers.base import layers_of, register
 from keras_textclf.layers.pooling import AttentionPooling
-from keras_textclf.parts import Parts
-from keras_textclf.saving import SafeSaving
-from keras_textclf.text.featurizer import Featurizer, IdFeaturizer
 from keras_textclf.text.scanning import token_spans
 from keras_textclf.text.words import WordFeaturizer
 from keras_textclf.training.adversarial import adversarial_step
-from keras_textclf.training.dataset import Labeled
 from keras_textclf.training.fitting import Fit
+from keras_textclf.training.labeled import Labeled
+from keras_textclf.training.memory import Memory
 from keras_textclf.training.optimizer import RowSparseAdam
-from keras_textclf.training.recipe import Recipe
-from keras_textclf.training.scoring import Scored
-from keras_textclf.training.step import layers_of, sparse_step
-from keras_textclf.views import GraphViews
+from keras_textclf.training.scoring import compiled_metrics, score
+from keras_textclf.training.step import sparse_step
 
-#: Characters that `predict` featurizes and sorts by length at a time.
-_PREDICT_CHARACTERS = 8_000_000
+#: Under float16, the loss is multiplied by this so that small gradients are not rounded to zero.
+_LOSS_SCALE = 128.0
+_SAMPLE_TEXTS = 16
 
 
 @register
-class TextClassifier(SafeSaving, GraphViews, Predictor, keras.Model):
-    """A Functional model that carries its tokenizer and labels, and so takes raw text."""
+class TextClassifier(StoredNetwork):
+    """A Functional `keras.Model` that carries its tokenizer and labels, and so takes raw text.
 
-    def __init__(self, inputs: Any, outputs: Any, parts: Parts, name: str | None = None) -> None:
-        super().__init__(inputs=inputs, outputs=outputs, name=name or parts.architecture)
-        self.parts = parts
+    Get one from a builder, such as `build_textcnn`, or from `load_model`.
+    """
 
-    @property
-    def label_names(self) -> list[Label]:
-        """The labels, in the order of `predict`'s columns."""
-        return list(self.parts.labels.names)
+    def __init__(
+        self, inputs: Any, outputs: Any, description: Description, name: str | None = None
+    ) -> None:
+        super().__init__(inputs, outputs, description, name)
+        self.memory = Memory()
 
-    @property
-    def multi_label(self) -> bool:
-        return self.parts.labels.multi_label
+    def adopt(self, examples: Examples | None) -> None:
+        """Make `examples` the data that `fit()` trains on, and take over its text columns."""
+        self.memory.examples = examples
+        if examples and isinstance(source := examples.source, Dataset):
+            self.description.text_columns = list(source.text_columns)
+            self.description.text_joiner = source.text_joiner
 
-    @property
-    def featurizers(self) -> dict[str, Featurizer]:
-        return self.parts.featurizers
-
-    @property
-    def recipe(self) -> Recipe:
-        return self.parts.recipe
-
-    @property
-    def max_length(self) -> int:
-        return next(iter(self.featurizers.values())).max_length
-
-    @property
-    def text_columns(self) -> list[str]:
-        """The columns of the training file that made up a text, joined by `text_joiner`."""
-        return self.parts.text_columns
-
-    @property
-    def text_joiner(self) -> str:
-        return self.parts.text_joiner
-
-    @property
-    def takes_ids(self) -> bool:
-        return any(isinstance(f, IdFeaturizer) for f in self.featurizers.values())
-
-    @property
-    def temperature(self) -> float:
-        return float(self.head.temperature.numpy())
-
-    @property
-    def thresholds(self) -> np.ndarray:
-        return self.head.thresholds.numpy()
+    def sample_texts(self) -> list[str]:
+        """A few of the training texts, if the model still holds them."""
+        examples = self.memory.examples
+        return next(examples.text_chunks())[:_SAMPLE_TEXTS] if examples else []
 
     def compile(self, optimizer: Any = None, loss: Any = None, *args: Any, **kwargs: Any) -> None:
         """As in Keras. An optimizer or loss that is left out is the recipe's; with no loss and no
         metrics, the metric is accuracy."""
         recipe = self.recipe
         if optimizer is None:
+            is_half = any(layer.compute_dtype == "float16" for layer in self.layers)
             optimizer = RowSparseAdam(
                 recipe.learning_rate,
                 table_ratio=recipe.table_rate / recipe.learning_rate,
                 table_damping=recipe.table_damping,
                 average=not recipe.decay,
                 weight_decay=recipe.weight_decay or None,
+                loss_scale_factor=_LOSS_SCALE if is_half else None,
             )
+        if isinstance(optimizer, RowSparseAdam):  # Keras's wrapper would hide it from `fit`.
+            kwargs["auto_scale_loss"] = False
         if loss is None:
-            loss = keras.losses.CategoricalCrossentropy(label_smoothing=recipe.label_smoothing)
-            metric = keras.metrics.CategoricalAccuracy("accuracy")
-            if self.multi_label:
-                loss = keras.losses.BinaryCrossentropy()
-                metric = keras.metrics.BinaryAccuracy("accuracy")
-            kwargs.setdefault("metrics", [metric])
+            loss = keras.losses.get(self.head.keras_loss(recipe.label_smoothing))
+            metric = {"class_name": self.head.keras_metric, "config": {"name": "accuracy"}}
+            kwargs.setdefault("metrics", [keras.metrics.get(metric)])
         # Batches vary in length, which costs a compilation each wherever XLA is optional.
         if kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = kernels.static_shapes
@@ -147,48 +123,50 @@ class TextClassifier(SafeSaving, GraphViews, Predictor, keras.Model):
     ) -> keras.callbacks.History:
         """Train on texts `x` and labels `y`, on a data set `x`, or on what the builder was given.
 
-        Some rows are held out, and training keeps the epoch with the best `monitor`
-        ("val_calibrated_loss"). With `epochs` alone it runs that many and keeps the last.
-        `validation_split` is a share, or an array of the positions to hold out.
-        `refit` says whether to finish on the held-out rows too. `backup` names a file that is
-        written after each epoch, from which the same call goes on after a crash.
+        Rows are held out, of a small data set each fold in turn, and training keeps the epoch that
+        does best on them, calibrated. The arguments that are not listed here are Keras's.
+
+        Args:
+            epochs: Without `monitor`, run this many and keep the last.
+            validation_split: The share of rows to hold out, or an array of their positions.
+            validation_data: `(texts, labels)` or a data set. Nothing is then held out.
+            class_weight: A weight for some labels, by name, or "balanced".
+            monitor: The metric that picks the best epoch; by default "val_calibrated_loss".
+            refit: Whether to finish on the held-out rows too.
+            backup: A file to write after each epoch. The same call goes on from it after a crash.
         """
-        if x is None and y is None and (x := self.parts.examples) is None:
+        if x is None and y is None and (x := self.memory.examples) is None:
             raise InputError("fit needs texts and labels: a loaded model holds no training data.")
         if not self.compiled:
             self.compile()
         if verbose == "auto":
             verbose = 1 if sys.stdout.isatty() or "ipykernel" in sys.modules else 2
         return Fit(
-            self,
-            batch_size,
-            epochs,
-            verbose,
-            keras.tree.flatten(callbacks or []),
-            validation_split,
-            validation_data,
-            shuffle,
-            class_weight,
-            sample_weight,
-            initial_epoch,
-            steps_per_epoch,
-            validation_freq,
-            monitor,
-            refit,
-            backup,
+            model=self,
+            memory=self.memory,
+            batch_size=batch_size,
+            epochs=epochs,
+            verbose=verbose,
+            callbacks=keras.tree.flatten(callbacks or []),
+            validation_split=validation_split,
+            validation_data=validation_data,
+            shuffle=shuffle,
+            class_weight=class_weight,
+            sample_weight=sample_weight,
+            initial_epoch=initial_epoch,
+            steps_per_epoch=steps_per_epoch,
+            validation_freq=validation_freq,
+            monitor=monitor,
+            refit=refit,
+            backup=backup,
         ).run(x, y)
 
     def refit(self) -> None:
-        """Finish the last `fit` on the rows that it held out too. The calibration is kept."""
-        finish, self.parts.refit = self.parts.refit, None
+        """Finish the last `fit` on the rows that it held out too, unless that does harm."""
+        finish, self.memory.refit = self.memory.refit, None
         if finish is None:
             raise InputError("refit needs a fit whose held-out rows have not been trained on yet.")
-        finish()
-
-    def as_inputs(self, arrays: Mapping[str, Any]) -> Arrays:
-        if set(arrays) != set(self.input):
-            raise InputError(f"x is a dict, so it must hold tokenize's arrays: {list(self.input)}.")
-        return {name: np.asarray(arrays[name], np.int32) for name in self.input}
+        finish(1)
 
     def evaluate(
         self,
@@ -203,46 +181,25 @@ class TextClassifier(SafeSaving, GraphViews, Predictor, keras.Model):
         """The compiled loss and metrics. Labels that the model never saw count as errors."""
         if not self.compiled:
             self.compile()
-        data = Labeled.read(self, x, y, sample_weight, strict=False)
+        data = Labeled.for_scoring(self, x, y, sample_weight)
         if unseen := Counter(label for row in data.unseen for label in row):
             named = ", ".join(f"{label!r} ({rows})" for label, rows in unseen.most_common(20))
             warnings.warn(f"Labels that the model never saw count as errors: {named}", stacklevel=2)
-        results = Scored(self, data).compiled_metrics()
+        results = compiled_metrics(self, data, score(self, data).at(self.temperature).probabilities)
         if verbose:
             print(*(f"{k}: {np.mean(v):.4f} -" for k, v in results.items()), end=" ")
-            print(f"{data.corpus.share_cut():.1%} of the texts cut at max_length={self.max_length}")
+            cut = data.corpus.is_cut().mean()
+            print(f"{cut:.1%} of the texts cut at max_length={self.max_length}")
         values = list(results.values())
         return results if return_dict else values if len(values) > 1 else values[0]
-
-    def tokenize(self, texts: Any) -> Arrays:
-        """The padded arrays that the graph and `encoder` take."""
-        texts = as_texts(texts, ids=self.takes_ids)
-        corpus = Corpus.of(self.featurizers, texts or [[] if self.takes_ids else ""])
-        return corpus.arrays(np.arange(len(texts)))
-
-    def predict(self, x: Any, batch_size: int | None = None, verbose: Any = 0) -> np.ndarray:
-        """Probabilities, float32 [texts, labels], for texts or for `tokenize`'s arrays.
-
-        Batches are sized by length; `batch_size` only caps them.
-        """
-        runner = self.runner()
-        if isinstance(x, Mapping):
-            logits = [runner.function(self.as_inputs(x))]
-        else:
-            texts = as_texts(getattr(x, "texts", x), ids=self.takes_ids)
-            runner = runner._replace(rows=batch_size or runner.rows)
-            logits = [
-                Corpus.of(self.featurizers, texts[rows]).map(runner)
-                for rows in chunk_slices(texts, _PREDICT_CHARACTERS)
-            ] or [np.zeros((0, len(self.parts.labels.names)), np.float32)]
-        scaled = np.concatenate(logits) / np.float32(self.temperature)
-        return probabilities_from(scaled, self.multi_label)
 
     def attention(self, text: str) -> list[tuple[str, float]]:
         """Each token of a text and its attention weight, for the models that have such a layer."""
         layers = layers_of(self, AttentionPooling)
         if not layers:
-            raise InputError(f"A {self.parts.architecture} has no attention layer; use explain.")
+            raise InputError(
+                f"A {self.description.architecture} has no attention layer; use explain."
+            )
         arrays = self.tokenize([text])
         weights = keras.ops.convert_to_numpy(keras.Model(self.input, layers[0].output[1])(arrays))
         tokens = [text[start:end] for start, end in token_spans(text)]
@@ -262,22 +219,26 @@ class TextClassifier(SafeSaving, GraphViews, Predictor, keras.Model):
     ) -> float:
         """Give `label` only from this probability on, or from the lowest that reaches `precision`
         on these texts (by default, the rows that `fit` held out). Returns the threshold."""
-        column = self.parts.labels.column(label, "label")
+        column = self.head.column(label, "label")
         if precision is not None and value is None:
-            scored = self.parts.held_out
             if texts is not None:
-                targets = self.parts.labels.encode(as_list(labels, "labels"), strict=False)
-                scored = self.predict(texts), self.parts.labels.harden(targets)
-            if scored is None:
-                raise InputError("set_threshold needs texts and labels: no rows are held out.")
-            positive = as_flags(scored[1], len(self.label_names))[:, column]
-            value = threshold_for_precision(scored[0][:, column], positive, precision)
+                targets = self.head.encode(as_list(labels, "labels"), strict=False)
+                probabilities = self.predict(texts)
+                flags = self.head.flags(self.head.harden(targets))
+            elif (held := self.memory.held_out) is not None:
+                probabilities, flags = held.probabilities, held.flags
+            else:
+                raise InputError(
+                    "A precision needs labelled texts that the model has not learned, and it holds "
+                    "none. Give texts and labels, or validation data when training."
+                )
+            value = threshold_for_precision(probabilities[:, column], flags[:, column], precision)
         elif value is None or precision is not None:
             raise InputError("set_threshold takes a value or a precision, and not both.")
         check_share(value, "value")
         thresholds = self.thresholds.copy()
         thresholds[column] = value
-        self.head.thresholds.assign(thresholds)
+        self.calibration.thresholds.assign(thresholds)
         return value
 
     def export(
@@ -287,16 +248,23 @@ class TextClassifier(SafeSaving, GraphViews, Predictor, keras.Model):
 
         It is reloaded and compared with this model before it is kept. Returns where it went.
         """
-        from keras_textclf.export.exporting import export_model
+        return export_model(self, filepath, format, quantize, self.sample_texts())
 
-        return export_model(self, filepath, format, quantize)
+    def __reduce__(self) -> tuple[Any, ...]:
+        with alone(), tempfile.TemporaryDirectory() as folder:
+            keras.Model.save(self, path := Path(folder, "model.keras"))
+            return _unpickle, (path.read_bytes(),)
 
-    def get_config(self) -> dict[str, Any]:
-        graph = keras.Model(self.input, self.output, name=self.name).get_config()
-        return {**self.parts.get_config(), "graph": graph}
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "TextClassifier":
-        parts = Parts.from_config(config)
-        graph = keras.Model.from_config(config["graph"], custom_objects)
-        return cls(graph.input, graph.output, parts, graph.name)
+def _unpickle(content: bytes) -> TextClassifier:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.keras")).write_bytes(content)
+        return load_model(path)
+
+
+def load_model(path: PathLike) -> TextClassifier:
+    """The model in a `.keras` file, whichever backend wrote it. No code in the file is run."""
+    model = read_model(path)
+    if not isinstance(model, TextClassifier):
+        raise InputError(f"{path} holds a {type(model).__name__}, not a TextClassifier.")
+    return model

@@ -16,6 +16,10 @@ class ExportError(RuntimeError):
     """An export failed its check and was not kept."""
 
 
+class ForkError(RuntimeError):
+    """A model was used in a forked child, where its framework would hang."""
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say which extra installs it."""
     try:
@@ -24,3 +28,11 @@ def require(module: str, extra: str) -> ModuleType:
         raise ImportError(
             f"{error.name} is not installed. Install it with: pip install 'keras_textclf[{extra}]'"
         ) from error
+
+
+class CutWarning(UserWarning):
+    """Some texts were longer than the model reads."""
+
+
+class UselessModelWarning(UserWarning):
+    """A model was trained, but does no better than always giving the commonest label."""

@@ -1,6 +1,7 @@
 """Writing that leaves either the whole new file or the earlier one."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,11 +31,28 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def atomic(target: PathLike) -> Iterator[Path]:
-    """A path to write to, which replaces `target` only if the block succeeds."""
-    with staged(target) as draft:
+    """A path to write to, which replaces `target` only if the block succeeds.
+
+    A file that is replaced keeps its permissions, and a link keeps leading to it.
+    """
+    name, target = Path(target).name, Path(target).resolve()
+    with staged(target.with_name(name)) as draft:
         yield draft
         flush(draft)
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
+
+
+def check_not_input(target: PathLike, *inputs: PathLike | None) -> None:
+    """Refuse to replace a file that is being read, or one inside a folder that is."""
+    written = Path(target).expanduser()
+    if not written.is_file():
+        return
+    for given in filter(None, inputs):
+        source = Path(given).expanduser()
+        if source.exists() and any(map(source.samefile, [written, *written.resolve().parents])):
+            raise InputError(f"Writing {target} would replace {given}, which is being read.")
 
 
 def check_writable(target: PathLike) -> None:

@@ -7,10 +7,26 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from keras_textclf.errors import ForkError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 #: More threads than this would mostly wait for Python's lock.
 _MOST_THREADS = 4
+#: The process in which a framework has started its threads, once one has.
+_owner: list[int] = []
+
+
+def claim_runtime() -> None:
+    """Call before work on a framework's threads. A fork loses them, and the work would hang."""
+    if not _owner:
+        _owner.append(os.getpid())
+    elif _owner[0] != os.getpid():
+        raise ForkError(
+            "This process was forked from one that had already used a model, and would hang. "
+            'Start workers with multiprocessing.get_context("spawn"), load the model only after '
+            "the fork, or use a .tflite file."
+        )
 
 
 def core_count() -> int:

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import keras_textclf as ktc
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -15,3 +17,16 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"no public data at {folder}; set TEXTCLF_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def messages():
+    return ktc.read_dataset(Path(ktc.__file__).parent / "cli" / "demo_messages.csv")
+
+
+@pytest.fixture(scope="session")
+def bag(messages):
+    """A fastText, large for its data, that has not seen the last 100 messages. Read only."""
+    model = ktc.build_fasttext(messages.texts[:-100], messages.labels[:-100], embedding_dim=64)
+    model.fit(verbose=0)
+    return model

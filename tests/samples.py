@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_textclf.evaluation.metrics import evaluate_predictions
+from keras_textclf.heads import MultiLabel, SingleLabel
 from keras_textclf.models import get_builder
 from tests.elmo_files import write_tiny_elmo
 
@@ -43,6 +45,12 @@ def tickets(rows=24, seed=0):
         words = [*random.choice(TOPICS[label], 3), *random.choice(FILLERS, random.integers(3))]
         texts.append(" ".join(random.permutation(words)))
     return texts, labels
+
+
+def evaluate(probabilities, labels, names, thresholds, multi_label):
+    head = (MultiLabel if multi_label else SingleLabel)(names)
+    thresholds = head.default_thresholds if thresholds is None else thresholds
+    return evaluate_predictions(probabilities, labels, head, thresholds)
 
 
 @cache

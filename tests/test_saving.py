@@ -55,7 +55,7 @@ def test_truncated_and_foreign_files_are_refused(saved, tmp_path):
 def test_a_file_with_code_in_it_is_refused(tmp_path):
     model = trained("fasttext")
     output = keras.layers.Lambda(lambda x: x)(model.output)
-    ktc.TextClassifier(model.input, output, model.parts).save(tmp_path / "code.keras")
+    ktc.TextClassifier(model.input, output, model.description).save(tmp_path / "code.keras")
     with pytest.raises(InputError):
         ktc.load_model(tmp_path / "code.keras")
 

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import keras_textclf as ktc
-from keras_textclf.evaluation.predictor import Predictor
+from keras_textclf.heads import SingleLabel
 from keras_textclf.models import get_builder, model_names
+from keras_textclf.runtime.predictor import Predictor
 from tools.speed.settings import CPP_FASTTEXT
 
 _PART, _FEW = 700, 10
@@ -53,10 +54,9 @@ def exported(model: Any, name: str, **options: Any) -> Any:
 class Peer(Predictor):
     """Scores a peer's labels with the same code as ours."""
 
-    multi_label, thresholds = False, None
-
     def __init__(self, labels: list[str], classify: Callable[[list[str]], Any]) -> None:
-        self.label_names, self._classify = sorted(set(labels)), classify
+        self.head, self._classify = SingleLabel(sorted(set(labels))), classify
+        self.thresholds = self.head.default_thresholds
 
     def predict(self, texts: list[str]) -> np.ndarray:
         return np.float32(np.array(self._classify(texts))[:, None] == np.array(self.label_names))

@@ -8,10 +8,11 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_textclf.data.corpus import Arrays
+
 Tensor = Any
 Tensors = tuple[Tensor, ...]
 Step = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
-Arrays = dict[str, np.ndarray]
 
 # True while a graph is traced for an export; and for TFLite, which has only its builtin ops.
 exporting: ContextVar[bool] = ContextVar("exporting", default=False)
@@ -62,15 +63,10 @@ class Kernels:
     def argmax_over_time(self, x: Tensor) -> Tensor:
         return ops.argmax(x, axis=1)
 
-    def in_slices(self, function: Callable[..., Tensor], index: Tensor, keep: Tensor) -> Tensor:
-        """`function(index, keep)`, which gives a vector for each text. A backend may run it on a
+    def in_slices(self, function: Callable[..., Tensor], index: Tensor, mask: Tensor) -> Tensor:
+        """`function(index, mask)`, which gives a vector for each text. A backend may run it on a
         few texts at a time, without their padding, to stay in the processor's cache."""
-        return function(index, keep)
-
-    def in_tiles(self, function: Callable[..., Tensor], x: Tensor, keep: Tensor) -> Tensor:
-        """`function(x, keep)`, from and to [batch, time, width], which has no weights or randomness
-        and treats each text apart. A backend may compile it for a few padded shapes."""
-        return function(x, keep)
+        return function(index, mask)
 
     def has_lstm(self, x: Tensor) -> bool:
         """Whether `lstm` can run on this tensor's type."""

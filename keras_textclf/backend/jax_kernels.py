@@ -7,7 +7,8 @@ import jax
 import keras
 import numpy as np
 
-from keras_textclf.backend.base import Arrays, Kernels, Step, Tensor, Tensors
+from keras_textclf.backend.base import Kernels, Step, Tensor, Tensors
+from keras_textclf.data.corpus import Arrays
 
 
 class JaxKernels(Kernels):

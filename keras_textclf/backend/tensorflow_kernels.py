@@ -12,7 +12,6 @@ import tensorflow as tf
 
 from keras_textclf.backend.base import (
     ADAM_EPSILON,
-    Arrays,
     Kernels,
     Step,
     Tensor,
@@ -20,7 +19,7 @@ from keras_textclf.backend.base import (
     builtin_only,
     exporting,
 )
-from keras_textclf.backend.tensorflow_tiles import in_tiles
+from keras_textclf.data.corpus import Arrays
 
 _WIDE, _SLICE_TOKENS, _LSTM_STEPS = 32, 4096, 48
 
@@ -82,10 +81,10 @@ class TensorFlowKernels(Kernels):
     def argmax_over_time(self, x: Tensor) -> Tensor:
         return tf.argmax(x, axis=1, output_type=tf.int32)
 
-    def in_slices(self, function: Callable[..., Tensor], index: Tensor, keep: Tensor) -> Tensor:
-        if exporting.get() or keep.shape[0] == 1:
-            return function(index, keep)
-        places = tf.cast(keep, tf.int32) * (tf.range(tf.shape(keep)[1]) + 1)
+    def in_slices(self, function: Callable[..., Tensor], index: Tensor, mask: Tensor) -> Tensor:
+        if exporting.get() or mask.shape[0] == 1:
+            return function(index, mask)
+        places = tf.cast(mask, tf.int32) * (tf.range(tf.shape(mask)[1]) + 1)
         lengths = tf.maximum(tf.reduce_max(places, axis=1), 1)
         count = tf.shape(index)[0]
 
@@ -93,17 +92,12 @@ class TensorFlowKernels(Kernels):
             end = start + _SLICE_TOKENS // lengths[start] + 1
             width = tf.reduce_max(lengths[start:end])
             return end, parts.write(
-                parts.size(), function(*(x[start:end, :width] for x in (index, keep)))
+                parts.size(), function(*(x[start:end, :width] for x in (index, mask)))
             )
 
-        sample = function(index[:1, :1], keep[:1, :1])  # For its type and width; a graph prunes it.
+        sample = function(index[:1, :1], mask[:1, :1])  # For its type and width; a graph prunes it.
         parts = _parts(sample.dtype, [None, sample.shape[1]])
         return tf.while_loop(lambda start, _: start < count, body, (0, parts))[1].concat()
-
-    def in_tiles(self, function: Callable[..., Tensor], x: Tensor, keep: Tensor) -> Tensor:
-        if exporting.get() or self.on_gpu() or x.dtype != tf.float32 or keep.shape[0] == 1:
-            return function(x, keep)
-        return in_tiles(function, x, keep)
 
     def has_lstm(self, x: Tensor) -> bool:
         return not exporting.get() and x.dtype == tf.float32

@@ -7,7 +7,8 @@ import keras
 import numpy as np
 import torch
 
-from keras_textclf.backend.base import ADAM_EPSILON, Arrays, Kernels, Tensor
+from keras_textclf.backend.base import ADAM_EPSILON, Kernels, Tensor
+from keras_textclf.data.corpus import Arrays
 
 
 class TorchKernels(Kernels):
@@ -59,9 +60,7 @@ class TorchKernels(Kernels):
         return loss.detach(), output.detach(), list(found)
 
     def train_step(self, model: keras.Model, step: Callable[[Any], Any], *arguments: Any) -> Any:
-        # Keras's dropout draws from PyTorch's global generator, which is put back afterwards.
-        with torch.no_grad(), torch.random.fork_rng():
-            torch.manual_seed(hash((model.parts.seed, int(model.optimizer.iterations.value))))
+        with torch.no_grad():
             return step(*arguments)
 
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:

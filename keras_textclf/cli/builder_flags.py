@@ -1,41 +1,37 @@
 """A builder's keyword options as flags, so that a new architecture needs no edit here."""
 
-import inspect
 import types
 import typing
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from keras_textclf.cli.options import flag_of
 from keras_textclf.models import get_builder, model_names
 
+if TYPE_CHECKING:
+    from keras_textclf.models._options import Option
+
 #: Options for integer ids, which no file holds, and `unlabeled`, which commands read from a file.
 _NOT_FLAGS = ("vocab_size", "num_classes", "unlabeled")
-#: Defaults that a builder's signature does not show.
-_SHARED_DEFAULTS = {"seed": 0, "embeddings": "none", "embeddings_mode": "tuned"}
 
 
-def builder_options(model: str) -> dict[str, Any]:
-    """The type of each of a model's options. This imports Keras."""
-    from keras_textclf.models._options import option_types
+def builder_options(model: str) -> dict[str, "Option"]:
+    """A model's options. This imports Keras."""
+    build = get_builder(model)
+    from keras_textclf.models._options import options_of
 
-    return option_types(get_builder(model))
+    return options_of(build)
 
 
 def builder_flags(model: str) -> list[click.Option]:
-    """One flag for each option. Its value is None unless given, and its help is the default."""
-    parameters = inspect.signature(get_builder(model)).parameters
-    defaults = _SHARED_DEFAULTS | {name: value.default for name, value in parameters.items()}
-    return [
-        _flag(name, hint, defaults.get(name))
-        for name, hint in builder_options(model).items()
-        if name not in _NOT_FLAGS
-    ]
+    """One flag for each option. Its value is None unless given."""
+    options = builder_options(model).items()
+    return [_flag(name, *option) for name, option in options if name not in _NOT_FLAGS]
 
 
-def _flag(name: str, hint: Any, default: Any) -> click.Option:
+def _flag(name: str, hint: Any, default: Any, help: str) -> click.Option:
     if typing.get_origin(hint) in (types.UnionType, typing.Union):
         hint = typing.get_args(hint)[0]
     flag, origin = flag_of(name), typing.get_origin(hint)
@@ -47,8 +43,8 @@ def _flag(name: str, hint: Any, default: Any) -> click.Option:
         kind = {"type": click.Choice(typing.get_args(hint))}
     elif origin is Sequence:
         kind, default = {"type": _numbers, "metavar": "N,N"}, ",".join(map(str, default)) or "none"
-    shown = "automatic" if default is None else str(default)
-    return click.Option([flag], default=None, help=shown, **kind)
+    shown = "" if default is None else f" By default {default}."
+    return click.Option([flag], default=None, help=help + shown, **kind)
 
 
 def _numbers(value: str) -> list[int]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from keras_textclf.errors import UselessModelWarning
 from keras_textclf.evaluation.terminal import printable
 
 #: How all output is written. The error handler is for lone surrogates, which JSON files can hold.
@@ -40,6 +41,8 @@ def show_own_warnings() -> None:
     if not debugging():
         warnings.simplefilter("ignore")
         warnings.filterwarnings("default", category=UserWarning, module=r"keras_textclf\.")
+        # A command that trains fails with this one, once the model is saved.
+        warnings.filterwarnings("ignore", category=UselessModelWarning)
         warnings.showwarning = lambda message, *where, **how: say(f"Note: {printable(message)}")
 
 

@@ -11,6 +11,7 @@ from keras_textclf.cli.builder_flags import BuilderCommand
 from keras_textclf.cli.console import progress
 from keras_textclf.cli.inputs import read_unlabeled
 from keras_textclf.cli.outputs import save_model
+from keras_textclf.files import check_not_input
 from keras_textclf.models import model_names
 
 
@@ -37,6 +38,7 @@ def distill(
     The student learns the teacher's probabilities for the texts in FILE, which needs no
     labels. It takes the flags that `textclf models NAME` lists.
     """
+    check_not_input(out, teacher_path, file)
     teacher = ktc.load_model(teacher_path)
     texts = read_unlabeled(file, reading, teacher)
     with progress():

@@ -8,7 +8,8 @@ import click
 from keras_textclf.cli import options
 from keras_textclf.cli.console import say, show
 from keras_textclf.cli.inputs import open_model, read_labelled
-from keras_textclf.files import check_writable
+from keras_textclf.files import check_not_input, check_writable
+from keras_textclf.runtime.cuts import collected_cuts
 
 
 @click.command()
@@ -24,17 +25,17 @@ def evaluate(
 
     MODEL is a .keras file, a SavedModel folder or a .tflite file.
     """
-    from keras_textclf.data.corpus import Corpus
     from keras_textclf.evaluation.report import write_report
 
     if report:
+        check_not_input(report, model_path, data_path)
         check_writable(report)
     model = open_model(model_path)
     data = read_labelled(data_path, reading, model)
-    evaluation = model.assess(data.texts, data.labels)
-    if hasattr(model, "featurizers"):  # An export does not give its tokens away.
-        cut = Corpus.of(model.featurizers, data.texts).share_cut()
-        say(f"{cut:.1%} of the texts are cut at max_length={model.max_length}.")
+    with collected_cuts() as cuts:
+        evaluation = model.assess(data.texts, data.labels)
+    if cuts:
+        say(f"{sum(cuts) / len(data):.1%} of the texts are cut at max_length={model.max_length}.")
     show(evaluation, as_json)
     if report:
         title = f"{Path(model_path).name} on {Path(data.name).name}"

@@ -12,6 +12,8 @@ from keras_textclf.cli.inputs import read_labelled
 from keras_textclf.cli.outputs import shrink_to
 from keras_textclf.cli.requests import example_request
 from keras_textclf.errors import ExportError
+from keras_textclf.files import check_not_input
+from keras_textclf.runtime.predictor import Predictor
 
 
 @click.command()
@@ -52,9 +54,10 @@ def export(
         options.refuse({"quantize": quantize, "max_size": max_size}, "needs --to FILE.tflite")
     if Path(model_path).suffix != ".keras":
         raise click.UsageError(f"{model_path} is not a .keras file; only those can be exported.")
+    check_not_input(to, model_path, check)
+    model, scoring = ktc.load_model(model_path), metric or "accuracy"
     from keras_textclf.export.exporting import export_model
 
-    model, scoring = ktc.load_model(model_path), metric or "accuracy"
     data = read_labelled(check, reading, model) if check else None
     if max_size:
         shrunk = shrink_to(model, max_size, data)
@@ -62,7 +65,7 @@ def export(
             say("Add --check DATA to measure it.")
         model, quantize = shrunk.model, quantize or shrunk.quantize
 
-    def approve(exported: Any) -> None:
+    def approve(exported: Predictor) -> None:
         if data is not None:
             score = getattr(exported.assess(data.texts, data.labels), scoring)
             found = f"The export's {scoring} on {data.name} is {score:.4f}"

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from keras_textclf.cli.console import progress, say
 from keras_textclf.cli.outputs import save_model
+from keras_textclf.keras_import import import_keras
+
+if TYPE_CHECKING:
+    from keras_textclf.classifier import TextClassifier
 
 
 def fit_safely(
     fit: Callable[..., object], out: Path, resume: bool | None, log_dir: str | None
-) -> Any:
+) -> "TextClassifier":
     """Call `fit` with a backup file and callbacks, and return the model that it trained."""
-    import keras
-
+    keras = import_keras()
     backup = out.with_name(f"{out.name}.resume")
     if not resume:
         backup.unlink(missing_ok=True)

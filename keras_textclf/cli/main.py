@@ -1,6 +1,7 @@
 """The entry point: the commands, and how each kind of failure ends."""
 
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 import click
 
 from keras_textclf import __version__
+from keras_textclf.allocator import take_over_allocators
 from keras_textclf.cli import console
 from keras_textclf.cli.compare import compare
 from keras_textclf.cli.demo import demo
@@ -70,6 +72,8 @@ def _describe(error: Exception) -> str:
 
 def main() -> None:
     console.take_over_streams()
+    take_over_allocators()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl-C.
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()

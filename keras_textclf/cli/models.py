@@ -2,7 +2,6 @@
 
 import ast
 from importlib.resources import files
-from inspect import getdoc
 
 import click
 
@@ -23,9 +22,14 @@ def models(context: click.Context, names: tuple[str, ...]) -> None:
         click.echo(format_table([(name, _title(name)) for name in model_names()], left=2))
         click.echo("\nFor a model's options and their defaults, run: textclf models NAME")
     for name in model_names() if "all" in names else names:
-        flags = filter(None, (flag.get_help_record(context) for flag in builder_flags(name)))
-        table = format_table([("Option", "Default"), *flags], left=2)
-        click.echo(f"{name}: {_title(name)}\n\n{getdoc(get_builder(name)) or ''}\n\n{table}\n")
+        flags = builder_flags(name)
+        from keras_textclf.models._options import summary_of
+
+        page = context.make_formatter()
+        page.write(f"{name}: {_title(name)}\n\n{summary_of(get_builder(name))}\n")
+        with page.section("Options"):
+            page.write_dl([line for flag in flags if (line := flag.get_help_record(context))])
+        click.echo(page.getvalue())
 
 
 def _title(name: str) -> str:

@@ -45,7 +45,7 @@ class LabelValue(click.ParamType):
 
 
 def _size(value: str) -> int:
-    from keras_textclf.selection.sizes import parse_size
+    from keras_textclf.transform.sizes import parse_size
 
     return parse_size(value)
 

@@ -10,11 +10,13 @@ from typing import Any, TextIO
 import click
 
 from keras_textclf.cli import options
-from keras_textclf.cli.console import UTF8
+from keras_textclf.cli.console import UTF8, say
 from keras_textclf.cli.inputs import open_model, open_records, say_notes
 from keras_textclf.data.dataset import Record
 from keras_textclf.data.writers import WRITERS
-from keras_textclf.files import atomic
+from keras_textclf.files import atomic, check_not_input
+from keras_textclf.runtime.cuts import collected_cuts
+from keras_textclf.runtime.predictor import Predictor
 
 #: A chunk ends at this many rows, or once its texts and probabilities come to this many items.
 CHUNK_ROWS, _CHUNK_ITEMS = 8192, 2_000_000
@@ -42,24 +44,28 @@ def predict(
     MODEL is a .keras file, a SavedModel folder or a .tflite file. The output has one row for each
     input row, in order, with the input's columns and then label and score.
     """
+    if out != "-":
+        check_not_input(out, model_path, file)
     model = open_model(model_path)
     answers = Answers(model, **wanted)
     records = open_records(file, reading, model)
     implied = "jsonl" if Path(out).suffix.lower() in (".jsonl", ".ndjson") else "csv"
-    with _output(out) as stream:
+    with _output(out) as stream, collected_cuts() as cuts:
         writer = WRITERS[output_format or implied](stream, records.columns, answers.columns)
         for chunk in _chunks(records, len(model.label_names)):
             for record, values in zip(chunk, answers.of([r.text for r in chunk]), strict=True):
                 writer.write(record.cells, values)
             stream.flush()
     say_notes(records)
+    if any(cuts):
+        say(f"Note: {sum(cuts):,} of the texts were cut at max_length={model.max_length}.")
 
 
 @dataclass
 class Answers:
     """The columns that are added to each row."""
 
-    model: Any
+    model: Predictor
     min_confidence: float | None
     top_k: int | None
     probabilities: bool
@@ -75,17 +81,14 @@ class Answers:
         ]
 
     def of(self, texts: list[str]) -> list[list[Any]]:
-        from keras_textclf.evaluation.decisions import classify_probabilities, confidence_of, decide
-
-        model = self.model
-        found, rule = model.predict(texts), (model.thresholds, model.multi_label)
-        labels = classify_probabilities(
-            found, model.label_names, *rule, min_confidence=self.min_confidence
-        )
-        scores = confidence_of(found, decide(found, *rule)).round(_DIGITS).tolist()
+        head, thresholds = self.model.head, self.model.thresholds
+        found = self.model.predict(texts)
+        labels = head.answers(found, thresholds, min_confidence=self.min_confidence)
+        confidence = head.confidence(found.astype(float), head.decide(found, thresholds))
+        scores = confidence.round(_DIGITS).tolist()
         rows = [list(pair) for pair in zip(labels, scores, strict=True)]
         if self.top_k:
-            best = classify_probabilities(found, model.label_names, *rule, top_k=self.top_k)
+            best = head.answers(found, thresholds, top_k=self.top_k)
             for row, pairs in zip(rows, best, strict=True):
                 row += [item for label, score in pairs for item in (label, round(score, _DIGITS))]
         if self.probabilities:
@@ -115,5 +118,5 @@ def _output(out: str) -> Iterator[TextIO]:
         with path.open("w", newline="", **UTF8) as stream:
             yield stream
     else:
-        with atomic(path.resolve()) as draft, draft.open("w", newline="", **UTF8) as stream:
+        with atomic(path) as draft, draft.open("w", newline="", **UTF8) as stream:
             yield stream

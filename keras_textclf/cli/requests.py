@@ -3,11 +3,12 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
+from keras_textclf.runtime.predictor import Predictor
 
-def example_request(model: Any, path: Path) -> str:
+
+def example_request(model: Predictor, path: Path) -> str:
     """A curl command for a SavedModel's version folder, or Python for a `.tflite` file."""
     text = model.text_joiner.join(f"<{column}>" for column in model.text_columns or ["text"])
     if path.suffix == ".tflite":

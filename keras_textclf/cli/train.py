@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,9 +14,14 @@ from keras_textclf.cli.console import progress, say, show
 from keras_textclf.cli.fitting import fit_safely
 from keras_textclf.cli.inputs import is_large, read_labelled, read_unlabeled
 from keras_textclf.cli.options import COUNT, LabelValue, Share, given, refuse
-from keras_textclf.cli.outputs import save_model, shrink_to
+from keras_textclf.cli.outputs import fail_if_useless, save_model, shrink_to
+from keras_textclf.data.dataset import Dataset
 from keras_textclf.errors import ExportError, InputError
+from keras_textclf.files import check_not_input
 from keras_textclf.models import get_builder, model_names
+
+if TYPE_CHECKING:
+    from keras_textclf.classifier import TextClassifier
 
 DEFAULT_MODEL = "fasttext"
 #: The options that go to `fit`, and those that go to `auto_train`. The rest are the builder's.
@@ -106,6 +111,8 @@ class Training:
 
     def run(self) -> None:
         self._check_options()
+        # Going on from a model may replace it: that is what --from with the same --out asks for.
+        check_not_input(self.out, self.data_path, self.validation, self.builder.get("unlabeled"))
         if self.distributed:
             ktc.join_cluster()
         old = ktc.load_model(self.earlier) if self.earlier else None
@@ -122,6 +129,7 @@ class Training:
             save_model(model, self.out)
             raise InputError(f"{error} The model was saved without that.") from error
         save_model(model, self.out, self.max_size)
+        fail_if_useless(model)
 
     @property
     def _weights(self) -> list[tuple[str, float]]:
@@ -149,20 +157,22 @@ class Training:
         if self._weights and "balanced" in self.fit["class_weight"]:
             raise click.UsageError("--class-weight takes weights or balanced, and not both.")
 
-    def _search(self, data: Any) -> Any:
+    def _search(self, data: Dataset) -> "TextClassifier":
         with progress():
             model, board = ktc.auto_train(data, max_size=self.max_size, **self.auto, **self.builder)
         show(board)
         return model
 
-    def _fit(self, data: Any, held: Any, old: Any) -> Any:
+    def _fit(
+        self, data: Dataset, held: Dataset | None, old: "TextClassifier | None"
+    ) -> "TextClassifier":
         settings = {**self.fit, "validation_data": held}
         if "class_weight" in settings:
             settings["class_weight"] = dict(self._weights) or "balanced"
         fit = self._build(data).fit if old is None else partial(ktc.retrain, old, data)
         return fit_safely(partial(fit, **settings), self.out, self.resume, self.log_dir)
 
-    def _build(self, data: Any) -> Any:
+    def _build(self, data: Dataset) -> "TextClassifier":
         settings = dict(self.builder)
         if path := settings.get("unlabeled"):  # Its layout need not be the labelled file's.
             encoding = {"encoding": self.reading.get("encoding")}
@@ -170,7 +180,7 @@ class Training:
         with progress():
             return get_builder(self.model)(data, **settings)
 
-    def _finish(self, model: Any, held: Any) -> Any:
+    def _finish(self, model: "TextClassifier", held: Dataset | None) -> "TextClassifier":
         for label, precision in self.precision:
             threshold = model.set_threshold(label, precision=precision)
             say(f"The threshold of {label} is {threshold:.4f}, for {precision:.1%} precision.")

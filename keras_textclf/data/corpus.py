@@ -9,8 +9,9 @@ from keras_textclf.data.batches import round_up, sorted_batches
 from keras_textclf.data.examples import chunk_slices
 from keras_textclf.data.store import RowStore
 from keras_textclf.text.arrays import NUMPY
+from keras_textclf.text.duplicates import Signatures
 from keras_textclf.text.featurizer import Featurizer
-from keras_textclf.text.hashing import WEIGHTS, hash_runs
+from keras_textclf.text.hashing import WEIGHTS
 from keras_textclf.text.scanning import Rows
 from keras_textclf.threads import in_threads
 
@@ -23,18 +24,13 @@ class Corpus:
         self.featurizers = featurizers
         self.stores = {name: RowStore(memory_limit) for name in featurizers}
 
-    def add(self, texts: Sequence[Any], keys: list[np.ndarray] | None = None) -> None:
-        """Featurize `texts`. `keys` collects a hash of each, which duplicates share."""
+    def add(self, texts: Sequence[Any]) -> None:
+        def featurize(chunk: slice) -> list[Rows]:
+            return [featurizer.rows(texts[chunk]) for featurizer in self.featurizers.values()]
 
-        def featurize(chunk: slice) -> tuple[list[Rows], Any]:
-            found = [featurizer.rows(texts[chunk]) for featurizer in self.featurizers.values()]
-            return found, None if keys is None else _keys(found[-1])
-
-        for found, hashes in in_threads(featurize, chunk_slices(texts)):
+        for found in in_threads(featurize, chunk_slices(texts)):
             for store, rows in zip(self.stores.values(), found, strict=True):
                 store.append(rows)
-            if keys is not None:
-                keys.append(hashes)
 
     def close(self, order: np.ndarray | None = None) -> "Corpus":
         for store in self.stores.values():
@@ -50,17 +46,25 @@ class Corpus:
         return corpus.close()
 
     @classmethod
-    def of_arrays(cls, arrays: Arrays, keys: list[np.ndarray]) -> "Corpus":
+    def of_arrays(cls, arrays: Arrays) -> "Corpus":
         """Of texts that are featurized and padded already."""
         corpus = cls({name: Featurizer(array.shape[1]) for name, array in arrays.items()})
         for name, array in arrays.items():
-            corpus.stores[name].append(rows := _unpadded(array))
-        keys.append(_keys(rows))
+            corpus.stores[name].append(_unpadded(array))
         return corpus.close()
 
-    def share_cut(self) -> float:
+    def is_cut(self) -> np.ndarray:
+        """For each text, whether it is longer than the model reads."""
         cut = [f.is_cut(self.stores[name].lengths) for name, f in self.featurizers.items()]
-        return float(np.any(cut, axis=0).mean())
+        return np.any(cut, axis=0)
+
+    def signatures(self) -> Signatures:
+        """From the ids, where the texts are not at hand."""
+        store = next(iter(self.stores.values()))
+        rows = store.take(np.arange(len(self.lengths)))
+        ids = rows.values.reshape(len(rows.values), -1)
+        is_end = NUMPY.mark(rows.starts + rows.lengths, len(ids))
+        return Signatures.of_tokens(ids @ WEIGHTS[: ids.shape[1]], is_end)
 
     def arrays(self, rows: np.ndarray, static: bool = False, peers: Any = ()) -> Arrays:
         """The graph's inputs for these rows. If `static`, they have one of a few lengths: the
@@ -106,11 +110,6 @@ class Corpus:
             corpus.stores[name].append(_unpadded(output))
             order.append(batch)
         return corpus.close(np.concatenate(order))
-
-
-def _keys(rows: Rows) -> np.ndarray:
-    ids = rows.values.reshape(len(rows.values), -1)
-    return hash_runs(ids @ WEIGHTS[::-1][: ids.shape[1]], rows.lengths + 1)
 
 
 def _unpadded(array: np.ndarray) -> Rows:

@@ -39,7 +39,7 @@ def as_matrix(labels: Any) -> np.ndarray | None:
     return matrix.astype(np.float32) if matrix.min() >= 0 and matrix.max() <= 1 else None
 
 
-def _per_row(labels: Sequence[Any]) -> tuple[list[Any], bool]:
+def per_row(labels: Sequence[Any]) -> tuple[list[Any], bool]:
     """Checked labels, and whether each row holds a list of them."""
     if isinstance(labels, np.ndarray):
         labels = (labels[:, 0] if labels.shape[1:] == (1,) else labels).tolist()
@@ -51,33 +51,37 @@ def _per_row(labels: Sequence[Any]) -> tuple[list[Any], bool]:
     return [[plain_label(value, row) for value in values] for row, values in enumerate(rows)], True
 
 
+def find_labels(chunks: Iterable[Sequence[Any]]) -> tuple[list[Label], bool]:
+    """The sorted labels of some runs of rows, and whether a row may have several.
+
+    A matrix's labels are its column numbers.
+    """
+    seen: set[Label] = set()
+    several = False
+    for labels in chunks:
+        if (matrix := as_matrix(labels)) is not None:
+            seen.update(range(matrix.shape[1]))
+            several |= not np.allclose(matrix.sum(axis=1), 1, atol=1e-3)
+            continue
+        rows, lists = per_row(labels)
+        seen.update((label for row in rows for label in row) if lists else rows)
+        several |= lists
+        if len(seen) > MAX_LABELS:
+            raise InputError(f"labels holds over {MAX_LABELS:,} different values: the limit.")
+    names = sorted(seen, key=lambda name: (isinstance(name, str), name))
+    if len(names) < 2:
+        raise InputError(f"labels holds only {names}; a classifier needs at least two labels.")
+    if len(set(map(str, names))) < len(names):
+        twin = next(name for name in names if not isinstance(name, str) and str(name) in seen)
+        raise InputError(f"labels holds both {twin!r} and {str(twin)!r}; use one of the two.")
+    return names, several
+
+
 @dataclass(frozen=True)
 class LabelSet:
-    names: Sequence[Label]
-    multi_label: bool = False
+    """Labels, in the order of a model's output."""
 
-    @classmethod
-    def learn(cls, chunks: Iterable[Sequence[Any]]) -> "LabelSet":
-        """The sorted labels of some runs of rows. A matrix's labels are its column numbers."""
-        seen: set[Label] = set()
-        multi_label = False
-        for labels in chunks:
-            if (matrix := as_matrix(labels)) is not None:
-                seen.update(range(matrix.shape[1]))
-                multi_label |= not np.allclose(matrix.sum(axis=1), 1, atol=1e-3)
-                continue
-            rows, lists = _per_row(labels)
-            seen.update((label for row in rows for label in row) if lists else rows)
-            multi_label |= lists
-            if len(seen) > MAX_LABELS:
-                raise InputError(f"labels holds over {MAX_LABELS:,} different values: the limit.")
-        names = sorted(seen, key=lambda name: (isinstance(name, str), name))
-        if len(names) < 2:
-            raise InputError(f"labels holds only {names}; a classifier needs at least two labels.")
-        if len(set(map(str, names))) < len(names):
-            twin = next(name for name in names if not isinstance(name, str) and str(name) in seen)
-            raise InputError(f"labels holds both {twin!r} and {str(twin)!r}; use one of the two.")
-        return cls(names, multi_label)
+    names: Sequence[Label]
 
     @cached_property
     def _columns(self) -> dict[Label, int]:
@@ -98,46 +102,5 @@ class LabelSet:
         """For each row, its labels that have no column."""
         if as_matrix(labels) is not None:
             return [[] for _ in labels]
-        rows, lists = _per_row(labels)
+        rows, lists = per_row(labels)
         return [[x for x in (row if lists else [row]) if self.find(x) < 0] for row in rows]
-
-    def encode(self, labels: Sequence[Any], strict: bool = True, first_row: int = 0) -> np.ndarray:
-        """Columns [rows] for single labels, a 0/1 matrix for multi-label, soft targets as given.
-
-        Unless `strict`, an unknown label becomes column -1, or is left out of the matrix.
-        """
-        if (matrix := as_matrix(labels)) is not None:
-            return self._from_matrix(matrix)
-        rows, lists = _per_row(labels)
-        if lists and not self.multi_label:
-            raise InputError("labels holds lists, but the model takes one label for each text.")
-        owners: Any = np.arange(len(rows))
-        if lists:
-            owners = np.repeat(owners, [len(row) for row in rows])
-        flat = [label for row in rows for label in row] if lists else rows
-        found = {label: self.find(label) for label in set(flat)}
-        columns = np.fromiter(map(found.__getitem__, flat), np.int32, len(flat))
-        if strict and len(missing := np.flatnonzero(columns < 0)):
-            self.column(flat[missing[0]], f"labels[{first_row + owners[missing[0]]}]")
-        if not self.multi_label:
-            return columns
-        hot = np.zeros((len(rows), len(self.names)), np.uint8)
-        hot[owners[columns >= 0], columns[columns >= 0]] = 1
-        return hot
-
-    def _from_matrix(self, matrix: np.ndarray) -> np.ndarray:
-        if matrix.shape[1] != len(self.names):
-            raise InputError(
-                f"labels has {matrix.shape[1]} columns, but the model has {len(self.names)} labels."
-            )
-        if not self.multi_label and len(bad := np.flatnonzero(abs(matrix.sum(axis=1) - 1) > 1e-3)):
-            raise InputError(f"labels[{bad[0]}] does not sum to 1, and the model is single-label.")
-        if not np.isin(matrix, (0, 1)).all():
-            return matrix
-        return matrix.astype(np.uint8) if self.multi_label else matrix.argmax(1).astype(np.int32)
-
-    def harden(self, targets: np.ndarray) -> np.ndarray:
-        """Soft targets as the labels that they favour; others unchanged."""
-        if targets.dtype.kind != "f":
-            return targets
-        return (targets >= 0.5).astype(np.uint8) if self.multi_label else targets.argmax(axis=1)

@@ -1,5 +1,8 @@
 """Seeded, stratified splits that keep duplicates together and every label in training."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 
@@ -8,59 +11,71 @@ def default_share(rows: int) -> float:
     return min(0.1, 5000 / rows)
 
 
-def label_counts(targets: np.ndarray, labels: int) -> np.ndarray:
-    return np.bincount(targets, minlength=labels) if targets.ndim == 1 else targets.sum(axis=0)
+def strata_of(cells: tuple[np.ndarray, np.ndarray], count: int) -> np.ndarray:
+    """For each of `count` rows, a number for its rarest label, or 0 if it has none."""
+    rows, columns = cells
+    rarity = np.argsort(np.argsort(-np.bincount(columns), kind="stable"))
+    strata = np.zeros(count, np.int64)
+    np.maximum.at(strata, rows, rarity[columns] + 1)
+    return strata
 
 
-def _strata(targets: np.ndarray) -> np.ndarray:
-    """Each row's label; for multi-label rows the rarest, or -1 if there is none."""
-    if targets.ndim == 1:
-        return targets
-    by_rarity = np.argsort(targets.sum(axis=0), kind="stable")
-    return np.where(targets.any(axis=1), by_rarity[targets[:, by_rarity].argmax(axis=1)], -1)
+@dataclass
+class Splitter:
+    """Chooses rows to hold out. It gives their positions; all other rows are for training."""
 
+    #: The row and the column of each label that a row has.
+    cells: tuple[np.ndarray, np.ndarray]
+    #: A number for each row, which duplicates share.
+    groups: np.ndarray
+    seed: int
+    #: Which rows a model has learned already. They and their duplicates are never held out.
+    learned: np.ndarray | None = None
 
-def positions(targets: np.ndarray, keys: np.ndarray, seed: int) -> np.ndarray:
-    """A number in [0, 1) for each row, equal for equal keys and evenly spread within each label,
-    so that any interval is a stratified sample."""
-    random = np.random.default_rng(seed)
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    strata = _strata(targets)[firsts] + 1
-    order = random.permutation(len(firsts))
-    order = order[np.argsort(strata[order], kind="stable")]
-    sizes = np.bincount(strata)
-    ranks = np.empty(len(firsts), np.float64)
-    ranks[order] = np.arange(len(firsts)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return ((ranks + random.random(len(sizes))[strata]) / sizes[strata])[groups]
+    @cached_property
+    def candidates(self) -> np.ndarray:
+        """The rows that may be held out."""
+        if self.learned is None:
+            return np.arange(len(self.groups))
+        return np.flatnonzero(~np.isin(self.groups, self.groups[self.learned]))
 
+    def hold_out(self, count: int) -> np.ndarray:
+        """About `count` rows. They may be none, on very little data."""
+        count = min(count, len(self.candidates))
+        if not count:
+            return self.candidates[:0]
+        return self._sparing_labels(
+            self._places <= np.partition(self._places, count - 1)[count - 1]
+        )
 
-def hold_out(
-    targets: np.ndarray, keys: np.ndarray, share: float, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The training rows and the held-out rows. The latter may be none, on very little data."""
-    held = np.zeros(len(targets), bool)
-    if share > 0:
-        places = positions(targets, keys, seed)
-        last = max(round(share * len(places)), 1) - 1
-        held = places <= np.partition(places, last)[last]
-        held = _spare_labels(held, targets, keys)
-    return np.flatnonzero(~held), np.flatnonzero(held)
+    def folds(self, count: int) -> list[np.ndarray]:
+        """The rows for each of up to `count` rounds of cross-validation."""
+        fold = (self._places * count).astype(int)
+        folds = (self._sparing_labels(fold == number) for number in range(count))
+        return [held for held in folds if len(held)]
 
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """A number in [0, 1) for each candidate, equal for duplicates and evenly spread within
+        each label, so that any interval is a stratified sample."""
+        random = np.random.default_rng(self.seed)
+        _, firsts, groups = np.unique(
+            self.groups[self.candidates], return_index=True, return_inverse=True
+        )
+        strata = strata_of(self.cells, len(self.groups))[self.candidates[firsts]]
+        order = random.permutation(len(firsts))
+        order = order[np.argsort(strata[order], kind="stable")]
+        sizes = np.bincount(strata)
+        ranks = np.empty(len(firsts), np.float64)
+        ranks[order] = np.arange(len(firsts)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        return ((ranks + random.random(len(sizes))[strata]) / sizes[strata])[groups]
 
-def folds(
-    targets: np.ndarray, keys: np.ndarray, count: int, seed: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Training and held-out rows for each of `count` rounds of cross-validation."""
-    fold = (positions(targets, keys, seed) * count).astype(int)
-    masks = [_spare_labels(fold == number, targets, keys) for number in range(count)]
-    return [(np.flatnonzero(~held), np.flatnonzero(held)) for held in masks]
-
-
-def _spare_labels(held: np.ndarray, targets: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Give a held-out row back, with its duplicates, for each label that training would lack."""
-    labels = targets.max() + 1 if targets.ndim == 1 else targets.shape[1]
-    lacking = (label_counts(targets[~held], labels) == 0) & (label_counts(targets, labels) > 0)
-    for label in np.flatnonzero(lacking):
-        has_label = targets == label if targets.ndim == 1 else targets[:, label] > 0
-        held = held & (keys != keys[has_label.argmax()])
-    return held if not held.all() else ~held
+    def _sparing_labels(self, chosen: np.ndarray) -> np.ndarray:
+        """The chosen candidates, less a row and its duplicates for each label that training
+        would otherwise lack."""
+        rows, columns = self.cells
+        held = np.zeros(len(self.groups), bool)
+        held[self.candidates[chosen]] = True
+        for label in np.setdiff1d(columns[held[rows]], columns[~held[rows]]):
+            held &= self.groups != self.groups[rows[columns == label][0]]
+        return np.flatnonzero(held) if not held.all() else rows[:0]

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from keras_textclf.checks import as_scores
 from keras_textclf.errors import InputError
-from keras_textclf.evaluation.checks import as_scores
 from keras_textclf.evaluation.terminal import printable
+from keras_textclf.heads import Head
 
 Predict = Callable[[list[str]], Any]
 
@@ -100,8 +101,7 @@ def explain_by_occlusion(
     predict: Predict,
     text: str,
     spans: Sequence[tuple[int, int]],
-    label_names: Sequence[Any],
-    multi_label: bool,
+    head: Head,
     choose: Callable[[np.ndarray], int],
 ) -> Explanation:
     """Score the words at `spans` with one call of `predict`.
@@ -112,17 +112,17 @@ def explain_by_occlusion(
     variants = min(_MAX_VARIANTS, max(_MIN_VARIANTS, _MAX_CHARACTERS // max(len(text), 1)))
     runs = _runs(len(spans), variants)
     texts = [text, *(_without(text, spans[a][0], spans[b - 1][1]) for a, b in runs)]
-    probabilities = as_scores(predict(texts), "the result of predict", len(label_names))
+    probabilities = as_scores(predict(texts), "the result of predict", len(head.names))
     if len(probabilities) != len(texts) or not np.isfinite(probabilities).all():
         raise InputError("predict must return one row of finite probabilities per text.")
     column = choose(probabilities[0])
-    odds = _log_odds(probabilities, column, multi_label)
+    odds = head.log_odds(probabilities, column)
     words = [
         Word(text[start:end], start, end, drop / (last - first))
         for (first, last), drop in zip(runs, (odds[0] - odds[1:]).tolist(), strict=True)
         for start, end in spans[first:last]
     ]
-    return Explanation(text, label_names[column], float(probabilities[0, column]), words)
+    return Explanation(text, head.names[column], float(probabilities[0, column]), words)
 
 
 def _runs(words: int, most: int) -> list[tuple[int, int]]:
@@ -144,14 +144,3 @@ def _runs(words: int, most: int) -> list[tuple[int, int]]:
 def _without(text: str, start: int, end: int) -> str:
     """The text with a stretch removed. A space stops the words on either side from fusing."""
     return f"{text[:start]} {text[end:]}"
-
-
-def _log_odds(probabilities: np.ndarray, column: int, multi_label: bool) -> np.ndarray:
-    precision = np.finfo(probabilities.dtype)
-    mine = probabilities[:, column].astype(float)
-    if multi_label:
-        rest = np.maximum(1 - mine, precision.epsneg)
-    else:
-        # The other columns keep their precision long after 1 - p has been rounded to zero.
-        rest = np.delete(probabilities, column, axis=1).sum(axis=1, dtype=float)
-    return np.log(mine + precision.tiny) - np.log(rest + precision.tiny)

@@ -1,41 +1,30 @@
 """Accuracy and F1 on arrays, and the full evaluation against the user's own labels."""
 
+import dataclasses
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keras_textclf.data.labels import LabelSet, plain_label
+from keras_textclf.checks import as_scores
+from keras_textclf.data.labels import plain_label
 from keras_textclf.errors import InputError
 from keras_textclf.evaluation.calibration import coverage_curve, expected_calibration_error
-from keras_textclf.evaluation.checks import as_scores
-from keras_textclf.evaluation.decisions import as_flags, confidence_of, decide
 from keras_textclf.evaluation.results import Confusion, Evaluation, LabelScore, OperatingPoint
+from keras_textclf.heads import Head
 
 _ACCURACY_LEVELS = (0.9, 0.95, 0.99)
 _Z_95 = 1.959964
 
 
-def accuracy(predicted: ArrayLike, targets: ArrayLike) -> float:
-    """The share of rows that are right: in every column, when they are 0/1 matrices."""
-    predicted, targets = _comparable(predicted, targets)
-    return float((predicted == targets).reshape(len(targets), -1).all(axis=1).mean())
-
-
-def macro_f1(predicted: ArrayLike, targets: ArrayLike) -> float:
-    """The mean F1 of the labels that are expected or predicted at least once."""
-    predicted, targets = _comparable(predicted, targets)
-    if targets.ndim == 2:
-        hits, mentions = (predicted & targets).sum(axis=0), predicted.sum(0) + targets.sum(0)
-    else:
-        _, index, mentions = np.unique(
-            np.concatenate([targets, predicted]), return_inverse=True, return_counts=True
-        )
-        hits = np.bincount(index[: len(targets)], predicted == targets, len(mentions))
-    return float(_ratio(2 * hits, mentions).sum() / max(np.count_nonzero(mentions), 1))
+def macro_f1(predicted: np.ndarray, expected: np.ndarray) -> float:
+    """For two matrices of flags: the mean F1 of the labels that either has at least once."""
+    if predicted.shape != expected.shape:
+        raise ValueError("predicted and expected must have the same shape.")
+    return _mean_f1(predicted, expected, np.arange(expected.shape[1]))[0]
 
 
 def wilson_interval(share: float, rows: float) -> tuple[float, float]:
@@ -47,27 +36,23 @@ def wilson_interval(share: float, rows: float) -> tuple[float, float]:
 
 
 def evaluate_predictions(
-    probabilities: ArrayLike,
-    labels: Any,
-    label_names: Sequence[Any],
-    thresholds: ArrayLike | None,
-    multi_label: bool,
+    probabilities: ArrayLike, labels: Any, head: Head, thresholds: np.ndarray
 ) -> Evaluation:
     """Compare a model's probabilities with the true labels, given as the user has them."""
-    probabilities = as_scores(probabilities, "probabilities", len(label_names))
+    probabilities = as_scores(probabilities, "probabilities", len(head.names))
     if not np.isfinite(probabilities).all():
         raise InputError("probabilities must be finite.")
     rows = len(probabilities)
     if not rows:
         raise InputError("There is nothing to evaluate: probabilities has no rows.")
-    expected, unseen = _expected(labels, label_names, multi_label)
+    expected, unseen = _expected(labels, head)
     if len(expected) != rows:
         raise InputError(f"labels has {len(expected):,} rows, but there are {rows:,} predictions.")
-    names = [*map(plain_label, label_names), *unseen]
-    decided = decide(probabilities, thresholds, multi_label)
-    predicted = np.pad(as_flags(decided, len(label_names)), ((0, 0), (0, len(unseen))))
+    names = [*map(plain_label, head.names), *unseen]
+    decided = head.decide(probabilities, np.asarray(thresholds, probabilities.dtype))
+    predicted = np.pad(decided, ((0, 0), (0, len(unseen))))
     correct = (predicted == expected).all(axis=1)
-    confidence = confidence_of(probabilities, decided)
+    confidence = head.confidence(probabilities.astype(float), decided)
 
     hits, given, support = (flags.sum(0) for flags in (predicted & expected, predicted, expected))
     scores = _ratio(hits, given), _ratio(hits, support), _ratio(2 * hits, given + support), support
@@ -76,7 +61,7 @@ def evaluate_predictions(
     micro, micro_interval = _mean_f1(predicted, expected, np.zeros(len(names), int))
     return Evaluation(
         rows=rows,
-        multi_label=bool(multi_label),
+        multi_label=head.multi_label,
         accuracy=exact,
         macro_f1=macro,
         micro_f1=micro,
@@ -97,31 +82,18 @@ def evaluate_predictions(
     )
 
 
-def _comparable(predicted: ArrayLike, targets: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    predicted, targets = np.asarray(predicted), np.asarray(targets)
-    if predicted.shape != targets.shape or targets.ndim not in (1, 2) or not targets.size:
-        raise InputError(
-            "predicted and targets must have the same shape and at least one row, "
-            f"not {predicted.shape} and {targets.shape}."
-        )
-    return (predicted > 0.5, targets > 0.5) if targets.ndim == 2 else (predicted, targets)
-
-
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.maximum(whole, 1)
 
 
-def _expected(
-    labels: Any, label_names: Sequence[Any], multi_label: bool
-) -> tuple[np.ndarray, list[Any]]:
+def _expected(labels: Any, head: Head) -> tuple[np.ndarray, list[Any]]:
     """The labels as a boolean matrix, and those that needed a column beyond the model's."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError("labels must hold one entry for each text.")
     labels = np.asarray(labels) if hasattr(labels, "__array__") else list(labels)
-    known = LabelSet(label_names, multi_label)
-    unseen = list({str(label): label for row in known.unseen(labels) for label in row}.values())
-    widened = LabelSet([*label_names, *unseen], multi_label)
-    return as_flags(widened.harden(widened.encode(labels)), len(widened.names)), unseen
+    unseen = list({str(label): label for row in head.unseen(labels) for label in row}.values())
+    widened = dataclasses.replace(head, names=[*head.names, *unseen])
+    return widened.flags(widened.harden(widened.encode(labels))), unseen
 
 
 def _mean_f1(

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from keras_textclf.checks import check_count
 from keras_textclf.errors import InputError
 from keras_textclf.evaluation.calibration import coverage_curve, reliability_curve
-from keras_textclf.evaluation.checks import check_count
 from keras_textclf.evaluation.explanation import Explanation
 from keras_textclf.evaluation.results import Evaluation
 from keras_textclf.evaluation.terminal import clipped, display_width, printable

@@ -1,11 +1,13 @@
 """Holding an export to the Keras model before it is kept."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
+from keras_textclf.core.network import Network
 from keras_textclf.errors import ExportError
-from keras_textclf.export.runtimes import ExportedModel
+from keras_textclf.runtime.cuts import collected_cuts
+from keras_textclf.runtime.exports import ExportedModel
 from keras_textclf.text.words import WordFeaturizer
 
 FLOAT_TOLERANCE = 1e-4
@@ -27,11 +29,9 @@ AWKWARD_TEXTS = (
 )
 
 
-def probe_texts(model: Any) -> list[str]:
+def probe_texts(model: Network, sample: Sequence[str]) -> list[str]:
     """Awkward texts, one past `max_length`, and some that use the model's own words."""
-    texts = [*AWKWARD_TEXTS, "it is 好 , " * (model.max_length // 3 + 1)]
-    if model.parts.examples is not None:
-        texts += next(model.parts.examples.text_chunks())[:16]
+    texts = [*AWKWARD_TEXTS, "it is 好 , " * (model.max_length // 3 + 1), *sample]
     for featurizer in model.featurizers.values():
         if isinstance(featurizer, WordFeaturizer):
             words = featurizer.words[2:]
@@ -39,9 +39,12 @@ def probe_texts(model: Any) -> list[str]:
     return texts
 
 
-def check_export(model: Any, exported: ExportedModel, quantized: bool) -> None:
-    texts = probe_texts(model)
-    gaps = np.abs(exported.predict(texts) - model.predict(texts)).max(axis=1)
+def check_export(
+    model: Network, exported: ExportedModel, quantized: bool, sample: Sequence[str]
+) -> None:
+    texts = probe_texts(model, sample)
+    with collected_cuts():
+        gaps = np.abs(exported.predict(texts) - model.predict(texts)).max(axis=1)
     gap, allowed = (gaps.mean(), INT8_TOLERANCE) if quantized else (gaps.max(), FLOAT_TOLERANCE)
     if not gap <= allowed:
         raise ExportError(

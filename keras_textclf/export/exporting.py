@@ -3,30 +3,39 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import keras
 
+from keras_textclf.backend.cluster import writes
+from keras_textclf.core.saving import StoredNetwork
 from keras_textclf.errors import ExportError, InputError
 from keras_textclf.export.check import check_export
-from keras_textclf.export.runtimes import ExportedModel, load_export
-from keras_textclf.export.versions import check_free, is_version, publish
 from keras_textclf.files import PathLike, atomic, flush, staged
-from keras_textclf.training.cluster import writes
+from keras_textclf.runtime.exports import ExportedModel, load_export
+from keras_textclf.runtime.versions import check_free, is_version, publish
 
 FORMATS = ("tf_saved_model", "litert")
+_CHILD = """
+import pathlib, sys
+from keras_textclf import load_model
+from keras_textclf.export.exporting import write_export
+
+write_export(load_model(sys.argv[1]), pathlib.Path(sys.argv[2]), sys.argv[3] == "True")
+"""
 
 
 def export_model(
-    model: Any,
+    model: StoredNetwork,
     path: PathLike,
     format: str | None = None,
     quantize: bool = False,
+    sample: Sequence[str] = (),
     approve: Callable[[ExportedModel], None] = lambda exported: None,
 ) -> Path:
-    """`approve` sees the reloaded export, and may raise to keep it from being published."""
+    """The export is checked on awkward texts and on `sample`. `approve` sees it reloaded, and may
+    raise to keep it from being published."""
     path = Path(path)
     format = format or FORMATS[path.suffix == ".tflite"]
     if format not in FORMATS:
@@ -46,7 +55,7 @@ def export_model(
     def make(draft: Path) -> None:
         write_export(model, draft, quantize)
         exported = load_export(draft)
-        check_export(model, exported, quantize)
+        check_export(model, exported, quantize, sample)
         approve(exported)
 
     if format == "litert":
@@ -61,7 +70,7 @@ def export_model(
         return publish(draft, path)
 
 
-def write_export(model: Any, path: Path, quantize: bool) -> None:
+def write_export(model: StoredNetwork, path: Path, quantize: bool) -> None:
     """Write an export, unchecked. Another backend hands the model to a TensorFlow process."""
     if keras.backend.backend() != "tensorflow":
         _write_elsewhere(model, path, quantize)
@@ -75,11 +84,11 @@ def write_export(model: Any, path: Path, quantize: bool) -> None:
         write_saved_model(model, path)
 
 
-def _write_elsewhere(model: Any, path: Path, quantize: bool) -> None:
+def _write_elsewhere(model: StoredNetwork, path: Path, quantize: bool) -> None:
     with staged(path.with_name("model.keras")) as saved:
         model.save(saved)
         child = subprocess.run(
-            [sys.executable, "-m", __name__, saved, path, *["--quantize"] * quantize],
+            [sys.executable, "-c", _CHILD, saved, path, str(quantize)],
             env={**os.environ, "KERAS_BACKEND": "tensorflow"},
             capture_output=True,
             text=True,
@@ -87,9 +96,3 @@ def _write_elsewhere(model: Any, path: Path, quantize: bool) -> None:
     if child.returncode:
         reason = child.stderr.strip().rpartition("\n")[2]
         raise ExportError(f"Exporting, which runs on TensorFlow, failed: {reason}")
-
-
-if __name__ == "__main__":
-    from keras_textclf.saving import load_model
-
-    write_export(load_model(sys.argv[1]), Path(sys.argv[2]), "--quantize" in sys.argv[3:])

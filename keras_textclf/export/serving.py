@@ -11,12 +11,13 @@ import tensorflow as tf
 
 from keras_textclf.backend import Tensor
 from keras_textclf.backend.base import exporting
+from keras_textclf.core.network import Network
 from keras_textclf.export.graph_ops import GraphOps
 
 _SMALL_WEIGHT = 250_000
 
 
-def probabilities_of(model: Any, codes: Tensor, batch: int | None) -> Tensor:
+def probabilities_of(model: Network, codes: Tensor, batch: int | None) -> Tensor:
     xp, inputs = GraphOps(), {}
     for name, featurizer in model.featurizers.items():
         ids = featurizer.pad(xp, featurizer.encode(xp, codes))
@@ -34,17 +35,16 @@ def probabilities_of(model: Any, codes: Tensor, batch: int | None) -> Tensor:
         exporting.reset(token)
 
 
-def metadata_of(model: Any) -> bytes:
+def metadata_of(model: Network) -> bytes:
     """What a client needs to read the probabilities, as UTF-8 JSON."""
-    parts = model.parts
     fields = {
         "label_names": model.label_names,
         "thresholds": model.thresholds.tolist(),
         "multi_label": model.multi_label,
-        "architecture": parts.architecture,
+        "architecture": model.description.architecture,
         "max_length": model.max_length,
-        "text_columns": parts.text_columns,
-        "text_joiner": parts.text_joiner,
+        "text_columns": model.text_columns,
+        "text_joiner": model.text_joiner,
     }
     return json.dumps(fields, ensure_ascii=False).encode()
 

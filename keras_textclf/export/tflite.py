@@ -11,11 +11,12 @@ import tensorflow as tf
 
 from keras_textclf.backend import Tensor
 from keras_textclf.backend.base import builtin_only
+from keras_textclf.core.network import Network
 from keras_textclf.export.graph_ops import codes_of_bytes
 from keras_textclf.export.serving import metadata_of, probabilities_of, save_signatures
 
 
-def write_tflite(model: Any, path: Path, quantize: bool) -> None:
+def write_tflite(model: Network, path: Path, quantize: bool) -> None:
     metadata = np.frombuffer(metadata_of(model), np.uint8)
 
     def serve(text: Tensor) -> dict[str, Tensor]:

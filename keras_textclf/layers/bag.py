@@ -6,7 +6,8 @@ import numpy as np
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
-from keras_textclf.layers.lookup import Shape, Table, Weightless, register
+from keras_textclf.layers.base import Shape, Weightless, register
+from keras_textclf.layers.lookup import Table
 from keras_textclf.text.vocabulary import UNKNOWN
 
 
@@ -22,9 +23,9 @@ class FeatureWeights(Table):
 
 @register
 class WeightedBag(Weightless):
-    """The sum of `weights * rows` over a text, divided by the L2 norm of its weights.
+    """The sum of `weights * vectors` over a text, divided by the L2 norm of its weights.
 
-    `weights` is [rows, 1], and `ids` is [batch, time, features]. Features that the vocabulary
+    `weights` is [vectors, 1], and `ids` is [batch, time, features]. Features that the vocabulary
     lacks count in the norm with `missing_weight`, so an unfamiliar text gets a less certain answer.
     """
 
@@ -32,19 +33,19 @@ class WeightedBag(Weightless):
         super().__init__(**kwargs)
         self.missing_weight = missing_weight
 
-    def call(self, rows: Tensor, weights: Tensor, index: Tensor, ids: Tensor) -> Tensor:
+    def call(self, vectors: Tensor, weights: Tensor, index: Tensor, ids: Tensor) -> Tensor:
         flat = (ops.shape(index)[0], -1)
         index = ops.reshape(index, flat)
         tokens = ops.sum(ops.minimum(ids[:, :, 0], 1), axis=1, keepdims=True)
         known = ops.sum(ops.cast(ops.reshape(ids, flat) > UNKNOWN, "int32"), axis=1, keepdims=True)
-        missing = ops.cast(ops.maximum(tokens * ids.shape[2] - known, 0), rows.dtype)
+        missing = ops.cast(ops.maximum(tokens * ids.shape[2] - known, 0), vectors.dtype)
         squares = kernels.gather_sum(weights * weights, index) + missing * self.missing_weight**2
-        return kernels.gather_sum(rows * weights, index) * ops.rsqrt(squares + 1e-4)
+        return kernels.gather_sum(vectors * weights, index) * ops.rsqrt(squares + 1e-4)
 
     def compute_output_shape(
-        self, rows_shape: Shape, weights_shape: Shape, index_shape: Shape, ids_shape: Shape
+        self, vectors_shape: Shape, weights_shape: Shape, index_shape: Shape, ids_shape: Shape
     ) -> Shape:
-        return (index_shape[0], rows_shape[-1])
+        return (index_shape[0], vectors_shape[-1])
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "missing_weight": self.missing_weight}

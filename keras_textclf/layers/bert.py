@@ -2,17 +2,15 @@
 
 from typing import Any
 
-from keras import layers
-
 from keras_textclf.backend import Tensor
+from keras_textclf.layers.base import Masked, register
 from keras_textclf.layers.fused import Dropout, LayerNorm
-from keras_textclf.layers.lookup import register
 from keras_textclf.layers.transformer import EncoderBlock, LearnedPositions, inherited
 
 
 @register
-class BertEncoder(layers.Layer):
-    """BERT after its word lookup: `encoder(x, keep)` maps word vectors to hidden states.
+class BertEncoder(Masked):
+    """BERT after its word lookup: `encoder(x, mask)` maps word vectors to hidden states.
 
     A text is always segment 0, so that segment's vector is held as part of the position table.
     """
@@ -52,10 +50,10 @@ class BertEncoder(layers.Layer):
         for block in self.blocks:
             block.build(x_shape)
 
-    def call(self, x: Tensor, keep: Tensor, training: bool | None = None) -> Tensor:
+    def call(self, x: Tensor, mask: Tensor, training: bool | None = None) -> Tensor:
         x = self.drop(self.norm(self.positions(x), training=training), training=training)
         for block in self.blocks:
-            x = block(x, keep, training=training)
+            x = block(x, mask, training=training)
         return x
 
     def compute_output_shape(self, x_shape: tuple) -> tuple:

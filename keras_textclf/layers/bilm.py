@@ -8,7 +8,8 @@ import numpy as np
 from keras import layers, ops
 
 from keras_textclf.backend import Tensor, kernels
-from keras_textclf.layers.lookup import register
+from keras_textclf.layers.base import register
+from keras_textclf.layers.seeds import initializer
 
 CHARACTERS = 262
 WORD_WIDTH = 50
@@ -79,7 +80,7 @@ class BiLM(layers.Layer):
     def build(self, ids_shape: tuple | None = None) -> None:
         self.parts = {
             name: self.add_weight(
-                shape, "zeros" if len(shape) == 1 else "glorot_uniform", name=name.replace("/", "_")
+                shape, "zeros" if len(shape) == 1 else initializer(), name=name.replace("/", "_")
             )
             for name, shape in self.weight_shapes().items()
         }
@@ -87,18 +88,18 @@ class BiLM(layers.Layer):
     def call(self, ids: Tensor, boundaries: bool = True) -> Tensor:
         """With `boundaries=False` the texts are read without <S> and </S>."""
         ids = ops.transpose(ops.cast(ids, "int32"), (1, 0, 2))
-        keep = ops.cast(ids[:, :, 0] > 0, "int32")
+        mask = ops.cast(ids[:, :, 0] > 0, "int32")
         words, index = kernels.distinct(ops.reshape(ids, (-1, WORD_WIDTH)))
         markers = np.stack([spell([_END_SENTENCE]), spell([_BEGIN_SENTENCE])])
         table = self._encode_words(ops.concatenate([markers, words], axis=0))
         # Row 0 of the table is </S>, so it stands at every position after a text's last word.
-        index = (ops.reshape(index, ops.shape(keep)) + 2) * keep
-        forward = self._read(0, table, _prepend(index, 1), _prepend(keep, int(boundaries)))
+        index = (ops.reshape(index, ops.shape(mask)) + 2) * mask
+        forward = self._read(0, table, _prepend(index, 1), _prepend(mask, int(boundaries)))
         # Read backwards, a text starts at its </S>: one step past its last word.
-        active = _prepend(keep, 1) if boundaries else _append_zero(keep)
+        active = _prepend(mask, 1) if boundaries else _append_zero(mask)
         backward = self._read(1, table, _append_zero(index), active)
         both = ops.concatenate([forward[1:], backward[:-1]], axis=-1)
-        return ops.transpose(both * ops.cast(keep, both.dtype)[:, :, None, None], (1, 0, 2, 3))
+        return ops.transpose(both * ops.cast(mask, both.dtype)[:, :, None, None], (1, 0, 2, 3))
 
     def _encode_words(self, words: Tensor) -> Tensor:
         characters = ops.take(self.parts["char_embed"], words, axis=0)

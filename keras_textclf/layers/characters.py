@@ -6,20 +6,21 @@ import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
-from keras_textclf.layers.lookup import Shape, Weightless, as_rows, register
+from keras_textclf.layers.base import Shape, Weightless, register
+from keras_textclf.layers.lookup import as_indexed
 
 
 @register
 class Backwards(Weightless):
     """An index with each text reversed, its padding still on the right."""
 
-    def call(self, index: Tensor, keep: Tensor) -> Tensor:
-        flat, places = as_rows(index[..., None])
-        last = ops.sum(ops.cast(keep, "int32"), axis=1, keepdims=True) - 1
-        mirrored = ops.where(keep, 2 * places[:, :1] + last - places, places)
+    def call(self, index: Tensor, mask: Tensor) -> Tensor:
+        flat, places = as_indexed(index[..., None])
+        last = ops.sum(ops.cast(mask, "int32"), axis=1, keepdims=True) - 1
+        mirrored = ops.where(mask, 2 * places[:, :1] + last - places, places)
         return kernels.gather(flat[:, 0], mirrored)
 
-    def compute_output_spec(self, index: Any, keep: Any) -> keras.KerasTensor:
+    def compute_output_spec(self, index: Any, mask: Any) -> keras.KerasTensor:
         return keras.KerasTensor(index.shape, index.dtype)
 
 
@@ -31,13 +32,13 @@ class MaskedPool(Weightless):
         super().__init__(**kwargs)
         self.size = size
 
-    def call(self, x: Tensor, keep: Tensor) -> tuple[Tensor, Tensor]:
-        x = x * ops.cast(keep, x.dtype)[..., None]
+    def call(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        x = x * ops.cast(mask, x.dtype)[..., None]
         x = ops.pad(x, [(0, 0), (0, self.size - 1), (0, 0)])
-        return ops.max_pool(x, self.size, self.size), keep[:, :: self.size]
+        return ops.max_pool(x, self.size, self.size), mask[:, :: self.size]
 
-    def compute_output_spec(self, x: Any, keep: Any) -> tuple[keras.KerasTensor, ...]:
-        return tuple(keras.KerasTensor(tensor.shape, tensor.dtype) for tensor in (x, keep))
+    def compute_output_spec(self, x: Any, mask: Any) -> tuple[keras.KerasTensor, ...]:
+        return tuple(keras.KerasTensor(tensor.shape, tensor.dtype) for tensor in (x, mask))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "size": self.size}

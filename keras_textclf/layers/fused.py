@@ -5,13 +5,15 @@ several times the passes needed. JAX fuses such ops and PyTorch has kernels for 
 """
 
 import math
+from typing import Any
 
 import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.backend.base import exporting
-from keras_textclf.layers.lookup import register
+from keras_textclf.layers.base import register
+from keras_textclf.layers.seeds import next_seed
 
 
 def worthwhile() -> bool:
@@ -35,6 +37,9 @@ class Dropout(keras.layers.Dropout):
 
     On that path the rate is rounded to a multiple of 1/256, and the scaling follows it.
     """
+
+    def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(rate, seed=seed or next_seed(), **kwargs)
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
         dropped = round(self.rate * 256)

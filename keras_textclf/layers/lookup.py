@@ -1,58 +1,26 @@
 """From ids to vectors, in two steps, so that work is done once for each distinct word.
 
-`Distinct` finds a batch's distinct ids and `Table` gathers their rows. The layers after them take
-(rows, index, keep): `rows[index]` is the usual [batch, time, dim] tensor and `keep` is its mask.
-The training step cuts the graph here, by giving these layers their outputs.
+`Distinct` finds a batch's distinct ids and `Table` gathers their vectors. `vectors[index]` is then
+the usual [batch, time, dim] tensor. The training step cuts the graph here, by giving these layers
+their outputs.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
-
-register = keras.saving.register_keras_serializable(package="keras_textclf")
-Shape = tuple[int | None, ...]
-_given: ContextVar[Mapping[keras.Layer, Any]] = ContextVar("given")
+from keras_textclf.layers.base import Shape, Weightless, given_to, register
+from keras_textclf.layers.seeds import initializer
 
 
-class Words(NamedTuple):
-    rows: Tensor
-    index: Tensor
-    keep: Tensor
-
-
-@contextmanager
-def given(values: Mapping[keras.Layer, Any]) -> Iterator[None]:
-    """While this is open, these layers use these values."""
-    token = _given.set(values)
-    try:
-        yield
-    finally:
-        _given.reset(token)
-
-
-def given_to(layer: keras.Layer) -> Any:
-    return _given.get({}).get(layer)
-
-
-def as_rows(sequence: Tensor) -> tuple[Tensor, Tensor]:
-    """A [batch, time, dim] tensor as rows and an index."""
+def as_indexed(sequence: Tensor) -> tuple[Tensor, Tensor]:
+    """A [batch, time, dim] tensor as vectors and an index."""
     batch, time = ops.shape(sequence)[:2]
     index = ops.reshape(ops.arange(batch * time, dtype="int32"), (batch, time))
     return ops.reshape(sequence, (-1, sequence.shape[-1])), index
-
-
-class Weightless(keras.Layer):
-    """A layer with nothing to build, which Keras therefore need not trace at construction."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.built = True
 
 
 @register
@@ -74,22 +42,30 @@ class Distinct(Weightless):
 
 @register
 class Table(keras.Layer):
-    """An embedding table of which a training step reads and updates only the batch's rows."""
+    """An embedding table of which a training step reads and updates only the batch's vectors."""
 
     def __init__(self, size: int, dim: int, scale: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.size, self.dim, self.scale = size, dim, scale
 
+    @classmethod
+    def of(cls, vectors: np.ndarray, **kwargs: Any) -> Self:
+        """A table that starts as these vectors."""
+        layer = cls(len(vectors), vectors.shape[1], **kwargs)
+        layer.build((None,))
+        layer.table.assign(vectors)
+        return layer
+
     def build(self, ids_shape: Shape) -> None:
-        start = keras.initializers.RandomNormal(stddev=self.scale) if self.scale else "zeros"
+        start = initializer("random_normal", stddev=self.scale) if self.scale else "zeros"
         self.table = self.add_weight(
             name="embeddings", shape=(self.size, self.dim), initializer=start, autocast=False
         )
 
     def call(self, ids: Tensor) -> Tensor:
-        rows = given_to(self)
-        rows = kernels.gather(self.table, ids) if rows is None else rows
-        return ops.cast(rows, self.compute_dtype)
+        vectors = given_to(self)
+        vectors = kernels.gather(self.table, ids) if vectors is None else vectors
+        return ops.cast(vectors, self.compute_dtype)
 
     def compute_output_spec(self, ids: keras.KerasTensor, **_: Any) -> keras.KerasTensor:
         return keras.KerasTensor((*ids.shape, self.dim), self.compute_dtype)
@@ -100,13 +76,13 @@ class Table(keras.Layer):
 
 @register
 class Expand(Weightless):
-    """(rows, index) -> [batch, time, dim]."""
+    """(vectors, index) -> [batch, time, dim]."""
 
-    def call(self, rows: Tensor, index: Tensor) -> Tensor:
-        return kernels.gather(rows, index)
+    def call(self, vectors: Tensor, index: Tensor) -> Tensor:
+        return kernels.gather(vectors, index)
 
-    def compute_output_shape(self, rows_shape: Shape, index_shape: Shape) -> Shape:
-        return (*index_shape, rows_shape[-1])
+    def compute_output_shape(self, vectors_shape: Shape, index_shape: Shape) -> Shape:
+        return (*index_shape, vectors_shape[-1])
 
 
 @register

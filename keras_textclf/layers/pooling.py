@@ -6,56 +6,49 @@ import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
-from keras_textclf.layers.lookup import Shape, Weightless, as_rows, register
+from keras_textclf.layers.base import Masked, Shape, Weightless, register
+from keras_textclf.layers.lookup import as_indexed
+from keras_textclf.layers.seeds import initializer
 
 
-def _ones(keep: Tensor, like: Tensor) -> Tensor:
-    return ops.cast(keep, like.dtype)[..., None]
+def _ones(mask: Tensor, like: Tensor) -> Tensor:
+    return ops.cast(mask, like.dtype)[..., None]
 
 
 @register
 class MeanOverTime(Weightless):
-    def call(self, x: Tensor, keep: Tensor) -> Tensor:
-        weights = _ones(keep, x)
+    def call(self, x: Tensor, mask: Tensor) -> Tensor:
+        weights = _ones(mask, x)
         return ops.sum(x * weights, axis=1) / ops.maximum(ops.sum(weights, axis=1), 1)
 
-    def compute_output_shape(self, x_shape: Shape, keep_shape: Shape) -> Shape:
+    def compute_output_shape(self, x_shape: Shape) -> Shape:
         return (x_shape[0], x_shape[-1])
 
 
 @register
-class ProjectedMaxPool(keras.Layer):
-    """`Dense(units, activation="tanh")`, then the maximum over time.
-
-    With `rows` and `index`, the input is `x` and `rows[index]` side by side.
-    """
+class ProjectedMaxPool(Masked):
+    """`Dense(units, activation="tanh")` on `x` beside `vectors[index]`, then the maximum."""
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = units
 
-    def build(self, x_shape: Shape, rows_shape: Shape | None = None) -> None:
-        shape = (sum(given[-1] or 0 for given in (x_shape, rows_shape) if given), self.units)
-        self.kernel = self.add_weight(name="kernel", shape=shape, initializer="glorot_uniform")
+    def build(self, x_shape: Shape, vectors_shape: Shape) -> None:
+        shape = ((x_shape[-1] or 0) + (vectors_shape[-1] or 0), self.units)
+        self.kernel = self.add_weight(name="kernel", shape=shape, initializer=initializer())
         self.bias = self.add_weight(name="bias", shape=(self.units,), initializer="zeros")
 
     def call(
-        self,
-        x: Tensor,
-        keep: Tensor,
-        rows: Tensor = None,
-        index: Tensor = None,
-        training: bool = False,
+        self, x: Tensor, mask: Tensor, vectors: Tensor, index: Tensor, training: bool = False
     ) -> Tensor:
         # tanh and the bias keep the order of a column's values, so they can follow the maximum.
-        flat, places = as_rows(x)
+        flat, places = as_indexed(x)
         projected = ops.matmul(flat, self.kernel[: x.shape[-1]])
-        if rows is not None:
-            words = ops.matmul(rows, self.kernel[x.shape[-1] :])
-            projected += kernels.gather(words, ops.reshape(index, (-1,)))
+        words = ops.matmul(vectors, self.kernel[x.shape[-1] :])
+        projected += kernels.gather(words, ops.reshape(index, (-1,)))
         scores = kernels.gather(
             ops.stop_gradient(projected) if training else projected,
-            ops.where(keep, places, places[:, :1]),
+            ops.where(mask, places, places[:, :1]),
         )
         if training:
             winners = kernels.argmax_over_time(scores) + places[:, :1]
@@ -63,7 +56,7 @@ class ProjectedMaxPool(keras.Layer):
             best = kernels.gather(ops.reshape(projected, (-1,)), cells)
         else:
             best = ops.max(scores, axis=1)
-        return ops.tanh(best + self.bias) * _ones(keep, x)[:, 0]
+        return ops.tanh(best + self.bias) * _ones(mask, x)[:, 0]
 
     def compute_output_spec(self, x: Any, *_: Any, **__: Any) -> Tensor:
         return keras.KerasTensor((x.shape[0], self.units), self.compute_dtype)
@@ -76,29 +69,27 @@ class ProjectedMaxPool(keras.Layer):
 class FinalStates(Weightless):
     """The forward direction's last output and the backward direction's first, side by side."""
 
-    def call(self, forward: Tensor, backward: Tensor, keep: Tensor) -> Tensor:
-        rows, index = as_rows(forward)
-        last = index[:, 0] + ops.maximum(ops.sum(ops.cast(keep, "int32"), axis=1) - 1, 0)
-        return ops.concatenate([kernels.gather(rows, last), backward[:, 0]], axis=-1)
+    def call(self, forward: Tensor, backward: Tensor, mask: Tensor) -> Tensor:
+        vectors, index = as_indexed(forward)
+        last = index[:, 0] + ops.maximum(ops.sum(ops.cast(mask, "int32"), axis=1) - 1, 0)
+        return ops.concatenate([kernels.gather(vectors, last), backward[:, 0]], axis=-1)
 
-    def compute_output_shape(
-        self, forward_shape: Shape, backward_shape: Shape, keep_shape: Shape
-    ) -> Shape:
+    def compute_output_shape(self, forward_shape: Shape, backward_shape: Shape) -> Shape:
         return (forward_shape[0], 2 * (forward_shape[-1] or 0))
 
 
 @register
-class AttentionPooling(keras.Layer):
+class AttentionPooling(Masked):
     """Zhou et al. 2016: `tanh(sum(a * x))`, and `a`, which is `softmax(tanh(x) @ query)`."""
 
     def build(self, x_shape: Shape) -> None:
         self.query = self.add_weight(name="query", shape=(x_shape[-1], 1), initializer="zeros")
 
-    def call(self, x: Tensor, keep: Tensor) -> tuple[Tensor, Tensor]:
+    def call(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         scores = ops.matmul(ops.reshape(ops.tanh(x), (-1, x.shape[-1])), self.query)
-        kept = ops.cast(keep, x.dtype)
-        weights = ops.softmax(ops.reshape(scores, ops.shape(keep)) + (kept - 1) * 1e4) * kept
+        kept = ops.cast(mask, x.dtype)
+        weights = ops.softmax(ops.reshape(scores, ops.shape(mask)) + (kept - 1) * 1e4) * kept
         return ops.tanh(ops.matmul(weights[:, None], x)[:, 0]), weights
 
-    def compute_output_shape(self, x_shape: Shape, keep_shape: Shape) -> tuple[Shape, Shape]:
-        return (x_shape[0], x_shape[-1]), keep_shape
+    def compute_output_shape(self, x_shape: Shape) -> tuple[Shape, Shape]:
+        return (x_shape[0], x_shape[-1]), x_shape[:2]

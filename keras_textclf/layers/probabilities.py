@@ -3,36 +3,34 @@
 from typing import Any
 
 import keras
-from keras import ops
 
 from keras_textclf.backend import Tensor
-from keras_textclf.layers.lookup import Shape, register
+from keras_textclf.layers.base import Shape, given_to, register
 
 
 @register
 class Probabilities(keras.Layer):
-    """Softmax or sigmoid of `logits / temperature`. It also holds each label's threshold."""
+    """`activation(logits / temperature)`. It also holds each label's threshold.
 
-    def __init__(self, multi_label: bool, **kwargs: Any) -> None:
+    The training step gives it a temperature of 1, so a model stays calibrated while it trains.
+    """
+
+    def __init__(self, activation: str, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
-        self.multi_label = multi_label
+        self.activation = activation
 
     def build(self, logits_shape: Shape) -> None:
-        fixed = {"initializer": "ones", "trainable": False}
-        self.temperature = self.add_weight(name="temperature", shape=(), **fixed)
-        self.thresholds = self.add_weight(name="thresholds", shape=logits_shape[1:], **fixed)
-        self.reset()
-
-    def reset(self) -> None:
-        self.temperature.assign(1.0)
-        self.thresholds.assign(ops.full(self.thresholds.shape, 0.5 * self.multi_label))
+        self.temperature = self.add_weight((), "ones", trainable=False, name="temperature")
+        self.thresholds = self.add_weight(
+            logits_shape[1:], "zeros", trainable=False, name="thresholds"
+        )
 
     def call(self, logits: Tensor) -> Tensor:
-        squash = keras.activations.sigmoid if self.multi_label else keras.activations.softmax
-        return squash(logits / self.temperature)
+        temperature = given_to(self) or self.temperature
+        return keras.activations.get(self.activation)(logits / temperature)
 
     def compute_output_shape(self, logits_shape: Shape) -> Shape:
         return logits_shape
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "multi_label": self.multi_label}
+        return {**super().get_config(), "activation": self.activation}

@@ -1,4 +1,4 @@
-"""A bidirectional LSTM over (rows, index), and RCNN's contexts."""
+"""A bidirectional LSTM over (vectors, index), and RCNN's contexts."""
 
 from typing import Any
 
@@ -7,7 +7,9 @@ from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.backend.base import Tensors
-from keras_textclf.layers.lookup import Shape, as_rows, register
+from keras_textclf.layers.base import Masked, Shape, register
+from keras_textclf.layers.lookup import as_indexed
+from keras_textclf.layers.seeds import initializer, next_seed
 
 #: An input that shuts every gate: state and output are zero at padding, with no mask in the loop.
 _SHUT = -1e4
@@ -77,54 +79,80 @@ def _trainable(inputs: Tensor, recurrent: Tensor, index: Tensor, reverse: bool) 
     return run(inputs, recurrent)
 
 
-@register
-class BiLSTM(keras.Layer):
-    """`Bidirectional(LSTM(units, return_sequences=True))` on `rows[index]`, zero at padding.
+class _Directions(keras.Layer):
+    """Two LSTMs, stored as `Bidirectional` stores them. That layer serialises a temporary as it is
+    made, which Keras's loader can mistake for an earlier object at the same address."""
 
-    Returns the two directions apart. With `index=None`, `rows` is [batch, time, dim].
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.forward_layer = self._lstm(units, go_backwards=False)
+        self.backward_layer = self._lstm(units, go_backwards=True)
+
+    def _lstm(self, units: int, go_backwards: bool) -> keras.Layer:
+        return keras.layers.LSTM(
+            units,
+            kernel_initializer=initializer(),
+            recurrent_initializer=initializer("orthogonal"),
+            seed=next_seed(),
+            return_sequences=True,
+            go_backwards=go_backwards,
+            dtype=self.dtype_policy,
+        )
+
+    def build(self, x_shape: Shape) -> None:
+        self.forward_layer.build(x_shape)
+        self.backward_layer.build(x_shape)
+
+
+@register
+class BiLSTM(Masked):
+    """`Bidirectional(LSTM(units, return_sequences=True))` on `vectors[index]`, zero at padding.
+
+    It is called on the three fields of `Tokens`, and returns the two directions apart.
     """
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = units
-        lstm = keras.layers.LSTM(units, return_sequences=True, dtype=self.dtype_policy)
-        self.plain = keras.layers.Bidirectional(lstm, merge_mode=None, dtype=self.dtype_policy)
+        self.plain = _Directions(units, dtype=self.dtype_policy)
 
-    def build(self, rows_shape: Shape) -> None:
-        self.plain.build((None, None, rows_shape[-1]))
+    def build(self, vectors_shape: Shape) -> None:
+        self.plain.build((None, None, vectors_shape[-1]))
 
-    def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensors:
+    def call(self, vectors: Tensor, index: Tensor, mask: Tensor, training: bool = False) -> Tensors:
         if index is None:
-            rows, index = as_rows(rows)
+            vectors, index = as_indexed(vectors)
         if kernels.on_gpu():
             # cuDNN refuses an empty sequence.
-            mask = ops.logical_or(keep, ops.arange(ops.shape(keep)[1]) == 0)
-            outputs = self.plain(kernels.gather(rows, index), mask=mask, training=training)
-            return tuple(x * ops.cast(keep, x.dtype)[..., None] for x in outputs)
+            read = ops.logical_or(mask, ops.arange(ops.shape(mask)[1]) == 0)
+            x = kernels.gather(vectors, index)
+            forward = self.plain.forward_layer(x, mask=read, training=training)
+            backward = ops.flip(self.plain.backward_layer(x, mask=read, training=training), 1)
+            return tuple(y * ops.cast(mask, y.dtype)[..., None] for y in (forward, backward))
         return tuple(
-            ops.transpose(self._direction(rows, index, keep, reverse, training), (1, 0, 2))
+            ops.transpose(self._direction(vectors, index, mask, reverse, training), (1, 0, 2))
             for reverse in (False, True)
         )
 
     def _direction(
-        self, rows: Tensor, index: Tensor, keep: Tensor, reverse: bool, training: bool
+        self, vectors: Tensor, index: Tensor, mask: Tensor, reverse: bool, training: bool
     ) -> Tensor:
         """[time, batch, units]."""
         cell = (self.plain.backward_layer if reverse else self.plain.forward_layer).cell
         weights = cell.kernel, cell.recurrent_kernel, cell.bias
-        kernel, recurrent, bias = (ops.cast(weight, rows.dtype) for weight in weights)
-        shut = ops.full((1, 4 * self.units), _SHUT, rows.dtype)
-        steps = ops.transpose((index + 1) * ops.cast(keep, "int32"))
-        inputs = ops.concatenate([shut, ops.matmul(rows, kernel) + bias], axis=0)
+        kernel, recurrent, bias = (ops.cast(weight, vectors.dtype) for weight in weights)
+        shut = ops.full((1, 4 * self.units), _SHUT, vectors.dtype)
+        steps = ops.transpose((index + 1) * ops.cast(mask, "int32"))
+        inputs = ops.concatenate([shut, ops.matmul(vectors, kernel) + bias], axis=0)
         if training:
             return _trainable(inputs, recurrent, steps, reverse)
-        if keep.shape[0] == 1 and kernels.has_lstm(inputs):
+        if mask.shape[0] == 1 and kernels.has_lstm(inputs):
             order = -1 if reverse else 1
             return kernels.lstm(kernels.gather(inputs, steps[::order, 0]), recurrent)[::order]
         return _forward(inputs, recurrent, steps, reverse, save=False)[0]
 
-    def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensors:
-        shape = (*keep.shape, self.units)
+    def compute_output_spec(self, vectors: Any, index: Any, mask: Any, **_: Any) -> Tensors:
+        shape = (*mask.shape, self.units)
         return tuple(keras.KerasTensor(shape, self.compute_dtype) for _ in range(2))
 
     def get_config(self) -> dict[str, Any]:
@@ -133,24 +161,14 @@ class BiLSTM(keras.Layer):
 
 @register
 class Contexts(BiLSTM):
-    """Each word's left and right contexts, neither of which includes its own step. With `words`,
-    the word's vector stands between them."""
+    """Each word's left and right contexts, neither of which includes its own step."""
 
-    def __init__(self, units: int, words: bool = True, **kwargs: Any) -> None:
-        super().__init__(units, **kwargs)
-        self.words = words
-
-    def call(self, rows: Tensor, index: Tensor, keep: Tensor, training: bool = False) -> Tensor:
-        forward, backward = super().call(rows, index, keep, training)
+    def call(self, vectors: Tensor, index: Tensor, mask: Tensor, training: bool = False) -> Tensor:
+        forward, backward = super().call(vectors, index, mask, training)
         shape = ops.shape(forward)  # `ops.slice` has a quicker gradient than indexing.
         left = ops.slice(ops.pad(forward, [(0, 0), (1, 0), (0, 0)]), (0, 0, 0), shape)
         right = ops.slice(ops.pad(backward, [(0, 0), (0, 1), (0, 0)]), (0, 1, 0), shape)
-        between = [kernels.gather(rows, index)] if self.words else []
-        return ops.concatenate([left, *between, right], axis=-1)
+        return ops.concatenate([left, right], axis=-1)
 
-    def compute_output_spec(self, rows: Any, index: Any, keep: Any, **_: Any) -> Tensor:
-        width = 2 * self.units + self.words * rows.shape[-1]
-        return keras.KerasTensor((*keep.shape, width), self.compute_dtype)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "words": self.words}
+    def compute_output_spec(self, vectors: Any, index: Any, mask: Any, **_: Any) -> Tensor:
+        return keras.KerasTensor((*mask.shape, 2 * self.units), self.compute_dtype)

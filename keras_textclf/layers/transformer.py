@@ -1,42 +1,36 @@
 """The Transformer's encoder block, and the layers that add positions to its input."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import keras
 import numpy as np
 from keras import layers, ops
 
-from keras_textclf.backend import Tensor, kernels
+from keras_textclf.backend import Tensor
 from keras_textclf.errors import InputError
 from keras_textclf.layers import fused
-from keras_textclf.layers.lookup import register
+from keras_textclf.layers.base import Masked, register
+from keras_textclf.layers.seeds import initializer
 
 
-def _attend(qkv: Tensor, keep: Tensor, heads: int, drop: Callable[..., Tensor] | None) -> Tensor:
-    (batch, length), dim = ops.shape(keep), qkv.shape[-1] // 3
+def _attend(qkv: Tensor, mask: Tensor, heads: int, drop: Callable[..., Tensor] | None) -> Tensor:
+    (batch, length), dim = ops.shape(mask), qkv.shape[-1] // 3
     qkv = ops.reshape(qkv, (batch, length, 3 * heads, dim // heads))
     query, key, value = ops.split(ops.transpose(qkv, (0, 2, 1, 3)), 3, axis=1)
     scores = ops.matmul(query * (dim // heads) ** -0.5, ops.transpose(key, (0, 1, 3, 2)))
     # Low enough for a weight of exactly zero, and still finite in float16.
-    penalty = (ops.cast(keep, scores.dtype) - 1) * 3e4
+    penalty = (ops.cast(mask, scores.dtype) - 1) * 3e4
     weights = ops.softmax(scores + ops.reshape(penalty, (batch, 1, 1, length)))
     mixed = ops.matmul(drop(weights, training=True) if drop else weights, value)
     return ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (batch, length, dim))
 
 
-@cache
-def _without_dropout(heads: int) -> Callable[..., Tensor]:
-    """Blocks share this function, and so whatever a backend has compiled of it."""
-    return lambda qkv, keep: _attend(qkv, keep, heads, None)
-
-
 @register
-class EncoderBlock(layers.Layer):
+class EncoderBlock(Masked):
     """Masked multi-head self-attention, then a feed-forward layer `hidden_dim` wide.
 
-    Called as `block(x, keep)` on vectors [B, T, D] and a boolean [B, T] that is false on
+    Called as `block(x, mask)` on vectors [B, T, D] and a boolean [B, T] that is false on
     padding. Outputs at padded positions are finite and mean nothing. `activation` is the name
     of a Keras activation ("gelu" is the exact one) or "gelu_tanh".
     """
@@ -74,30 +68,28 @@ class EncoderBlock(layers.Layer):
         self.drop_output = fused.Dropout(self.dropout, dtype=self.dtype_policy)
         self.drop_attention = fused.Dropout(self.attention_dropout, dtype=self.dtype_policy)
 
-    def call(self, x: Tensor, keep: Tensor, training: bool | None = None) -> Tensor:
-        # As one row per token, every dense product and its gradients are plain matrix products.
-        rows = ops.reshape(x, (-1, x.shape[-1]))
+    def call(self, x: Tensor, mask: Tensor, training: bool | None = None) -> Tensor:
+        # As one vector per token, every dense product and its gradients are plain matrix products.
+        vectors = ops.reshape(x, (-1, x.shape[-1]))
         for norm, sublayer in (
-            (self.attention_norm, lambda rows: self._attention(rows, keep, training)),
+            (self.attention_norm, lambda vectors: self._attention(vectors, mask, training)),
             (self.feed_forward_norm, self._feed_forward),
         ):
-            update = sublayer(norm(rows, training=training) if self.norm_first else rows)
-            rows = rows + self.drop_output(update, training=training)
+            update = sublayer(norm(vectors, training=training) if self.norm_first else vectors)
+            vectors = vectors + self.drop_output(update, training=training)
             if not self.norm_first:
-                rows = norm(rows, training=training)
-        return ops.reshape(rows, ops.shape(x))
+                vectors = norm(vectors, training=training)
+        return ops.reshape(vectors, ops.shape(x))
 
-    def _attention(self, rows: Tensor, keep: Tensor, training: bool | None) -> Tensor:
-        dim = rows.shape[-1]
-        qkv = ops.reshape(self.qkv(rows), (*ops.shape(keep), 3 * dim))
-        if training and self.attention_dropout:  # XLA draws random numbers too slowly on a CPU.
-            mixed = _attend(qkv, keep, self.heads, self.drop_attention)
-        else:
-            mixed = kernels.in_tiles(_without_dropout(self.heads), qkv, keep)
+    def _attention(self, vectors: Tensor, mask: Tensor, training: bool | None) -> Tensor:
+        dim = vectors.shape[-1]
+        qkv = ops.reshape(self.qkv(vectors), (*ops.shape(mask), 3 * dim))
+        drop = self.drop_attention if training and self.attention_dropout else None
+        mixed = _attend(qkv, mask, self.heads, drop)
         return self.merge(ops.reshape(mixed, (-1, dim)))
 
-    def _feed_forward(self, rows: Tensor) -> Tensor:
-        hidden = self.expand(rows)
+    def _feed_forward(self, vectors: Tensor) -> Tensor:
+        hidden = self.expand(vectors)
         if self.activation == "gelu" and fused.worthwhile():
             return self.contract(fused.gelu(hidden))
         if self.activation == "gelu_tanh":
@@ -105,7 +97,9 @@ class EncoderBlock(layers.Layer):
         return self.contract(keras.activations.get(self.activation)(hidden))
 
     def _dense(self, inputs: int, outputs: int, name: str) -> layers.Dense:
-        dense = layers.Dense(outputs, name=name, **inherited(self))
+        dense = layers.Dense(
+            outputs, kernel_initializer=initializer(), name=name, **inherited(self)
+        )
         dense.build((None, inputs))
         return dense
 
@@ -151,7 +145,7 @@ class LearnedPositions(layers.Layer):
     def build(self, x_shape: tuple) -> None:
         self.table = self.add_weight(
             (self.max_length, x_shape[-1]),
-            keras.initializers.TruncatedNormal(stddev=0.02),
+            initializer("truncated_normal", stddev=0.02),
             name="table",
         )
 

@@ -5,14 +5,15 @@ from typing import Any, Unpack
 import keras
 
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.core.recipe import Recipe
 from keras_textclf.files import PathLike
-from keras_textclf.layers.lookup import Expand, Frozen, Table
-from keras_textclf.layers.pooling import MeanOverTime
+from keras_textclf.layers.blocks import mean_over_time
+from keras_textclf.layers.lookup import Frozen, Table
+from keras_textclf.layers.seeds import initializer
 from keras_textclf.models._options import Options, builder
 from keras_textclf.models._task import Task
 from keras_textclf.pretrained.bert import load_bert
 from keras_textclf.pretrained.presets import choose_preset, fit_wordpiece
-from keras_textclf.training.recipe import Recipe
 
 FINE_TUNING = Recipe(
     batch_size=32,
@@ -26,6 +27,7 @@ FINE_TUNING = Recipe(
     epochs=3,
     decay=True,
     refit=False,
+    cross_validate_below=150,
     predict_tokens=2048,
 )
 FROZEN = Recipe(learning_rate=3e-3, patience=3, label_smoothing=0.0, predict_tokens=2048)
@@ -43,24 +45,31 @@ def build_bert(
     dropout: float = 0.1,
     **options: Unpack[Options],
 ) -> TextClassifier:
-    """`preset` is a keras-hub name, an `hf://` name or a folder; by default the texts decide.
+    """A pretrained BERT, averaged over the text. It needs the `bert` extra.
 
-    With `trainable=False` the encoder reads each training text once, and only the head trains.
+    Args:
+        preset: A keras-hub name, an `hf://` name or a folder. By default the texts decide.
+        trainable: Whether it is fine-tuned. If not, it reads each text once, and the head trains.
+        dropout: The share of the encoder's values that fine-tuning drops.
+
+    Example:
+        model = ktc.build_bert(texts, labels, trainable=False)
+        model.fit()
+        model.classify(["I was charged twice"])
     """
     task = Task("bert", texts, labels, options)
     preset = preset or choose_preset(task.chunks)
     checkpoint = load_bert(preset)
-    pieces = fit_wordpiece(checkpoint, str(preset), task.chunks, task.max_length)
-    table = Table(*checkpoint.word_table.shape, trainable=trainable, name="embedding")
-    ((rows, index, keep),) = task.lookup("pieces", pieces, (table, checkpoint.word_table))
+    featurizer = fit_wordpiece(checkpoint, str(preset), task.chunks, task.max_length)
+    table = Table.of(checkpoint.word_table, trainable=trainable, name="embedding")
+    (pieces,) = task.lookup("pieces", featurizer, table)
     encoder = checkpoint.encoder(dropout if trainable else 0.0, name="encoder_blocks")
     encoder.trainable = trainable
-    vector = MeanOverTime()(encoder(Expand()(rows, index), keep), keep)
-    width = vector.shape[-1]
+    vector = mean_over_time(pieces.through(encoder))
     if not trainable:
-        features = Frozen()(keras.layers.Reshape((1, width))(vector))
-        return task.classifier(keras.layers.Reshape((width,))(features), FROZEN, "zeros")
+        features = Frozen()(keras.layers.Reshape((1, pieces.dim))(vector))
+        return task.classifier(keras.layers.Reshape((pieces.dim,))(features), FROZEN, "zeros")
     # Wide encoders need the paper's smaller rate.
-    recipe = FINE_TUNING if width <= 512 else FINE_TUNING.at_rate(3e-5)
-    start = keras.initializers.RandomNormal(stddev=0.02 / HEAD_GAIN)
+    recipe = FINE_TUNING if pieces.dim <= 512 else FINE_TUNING.at_rate(3e-5)
+    start = initializer("random_normal", stddev=0.02 / HEAD_GAIN)
     return task.classifier(keras.layers.Rescaling(HEAD_GAIN)(vector), recipe, start)

@@ -5,11 +5,10 @@ from typing import Any, Unpack
 import keras
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.layers.pooling import FinalStates
-from keras_textclf.layers.recurrent import BiLSTM
+from keras_textclf.core.recipe import Recipe
+from keras_textclf.layers.blocks import bilstm, concatenate, drop, final_states
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
-from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(predict_tokens=32_768)
 
@@ -25,14 +24,22 @@ def build_bilstm(
     embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
-    """The final states of both directions of all `layers`, concatenated."""
+    """A stack of bidirectional LSTMs, read out by the final states of every layer and direction.
+
+    Args:
+        units: The width of each direction.
+        layers: The height of the stack.
+
+    Example:
+        model = ktc.build_bilstm(texts, labels, layers=1)
+        model.fit()
+        model.classify(["I was charged twice"])
+    """
     task = Task("bilstm", texts, labels, options)
-    x, index, keep = task.words(default_dim=128)
-    x = keras.layers.Dropout(embedding_dropout)(x)
+    tokens = task.words(default_dim=128).map(drop(embedding_dropout))
     states = []
     for _ in range(layers):
-        forward, backward = BiLSTM(units)(x, index, keep)
-        states.append(FinalStates()(forward, backward, keep))
-        x, index = keras.layers.Concatenate()([forward, backward]), None
-    vector = keras.layers.Concatenate()(states)
-    return task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE)
+        forward, backward = bilstm(tokens, units)
+        states.append(final_states(forward, backward))
+        tokens = concatenate(forward, backward)
+    return task.classifier(drop(dropout)(keras.layers.concatenate(states)), RECIPE)

@@ -2,15 +2,11 @@
 
 from typing import Any, Unpack
 
-import keras
-
-from keras_textclf.backend import Tensor
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.layers.pooling import AttentionPooling
-from keras_textclf.layers.recurrent import BiLSTM
+from keras_textclf.core.recipe import Recipe
+from keras_textclf.layers.blocks import add, attention, bilstm, drop
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
-from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(predict_tokens=32_768)
 
@@ -25,13 +21,19 @@ def build_bilstm_attention(
     embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
-    """The two directions are summed, and attention averages them. See `model.attention`."""
+    """A BiLSTM whose directions are summed, and then averaged by attention.
+
+    `model.attention(text)` gives each word's weight.
+
+    Args:
+        units: The width of each direction.
+
+    Example:
+        model = ktc.build_bilstm_attention(texts, labels, units=64)
+        model.fit()
+        model.classify(["I was charged twice"])
+    """
     task = Task("bilstm_attention", texts, labels, options)
-    rows, index, keep = task.words(default_dim=128)
-    vector = attend(keras.layers.Dropout(embedding_dropout)(rows), index, keep, units)
-    return task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE)
-
-
-def attend(rows: Tensor, index: Tensor, keep: Tensor, units: int) -> Tensor:
-    states = keras.layers.Add()(list(BiLSTM(units)(rows, index, keep)))
-    return AttentionPooling(name="attention")(states, keep)[0]
+    words = task.words(default_dim=128).map(drop(embedding_dropout))
+    vector = attention(add(*bilstm(words, units)))
+    return task.classifier(drop(dropout)(vector), RECIPE)

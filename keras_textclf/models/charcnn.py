@@ -2,17 +2,15 @@
 
 from typing import Any, Literal, Unpack
 
-import keras
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.layers.characters import Backwards, FlattenTo, MaskedPool
-from keras_textclf.layers.convolution import TokenConv
+from keras_textclf.core.recipe import Recipe
+from keras_textclf.layers.blocks import backwards, convolve, dense, drop, flatten, max_pool
 from keras_textclf.layers.lookup import Table
 from keras_textclf.models._options import Options, builder
 from keras_textclf.models._task import Task
 from keras_textclf.text.characters import ALPHABET, CharFeaturizer
-from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(
     learning_rate=5e-4,
@@ -38,23 +36,35 @@ def build_charcnn(
     dropout: float = 0.5,
     **options: Unpack[Options],
 ) -> TextClassifier:
-    """`filters` and `units` override `size`. `embedding_dim` is for a learned alphabet."""
+    """Six convolutions and three dense layers on a text's characters, read backwards.
+
+    Args:
+        size: The paper's 256 filters and 1,024 units, or its 1,024 and 2,048.
+        filters: Of each convolution, in place of those of `size`.
+        units: Of each dense layer, in place of those of `size`.
+        embedding_dim: The width of a character's vector, where the paper's alphabet does not
+            cover the texts and one is learned.
+
+    Example:
+        model = ktc.build_charcnn(texts, labels, filters=128)
+        model.fit()
+        model.classify(["I was charged twice"])
+    """
     task = Task("charcnn", texts, labels, options)
     filters, units = filters or SIZES[size][0], units or SIZES[size][1]
     alphabet = CharFeaturizer.learn(task.chunks, task.max_length)
-    table: Any = Table(alphabet.size, embedding_dim, 0.2, name="embedding")
-    if alphabet.is_fixed:  # Padding and unknown characters are the two all-zero rows.
-        one_hot = np.eye(alphabet.size, len(ALPHABET), k=-2)
-        table = Table(*one_hot.shape, trainable=False, name="one_hot"), one_hot
-    ((rows, index, keep),) = task.lookup("characters", alphabet, table)
-
-    x, index = rows, Backwards()(index, keep)
+    if alphabet.is_fixed:  # Padding and unknown characters are the two all-zero vectors.
+        table = Table.of(
+            np.eye(alphabet.size, len(ALPHABET), k=-2), trainable=False, name="one_hot"
+        )
+    else:
+        table = Table(alphabet.size, embedding_dim, 0.2, name="embedding")
+    tokens = backwards(*task.lookup("characters", alphabet, table))
     for width, pool in STAGES:
-        x, index = TokenConv(filters, width, "he_uniform")(x, index, keep), None
+        tokens = convolve(tokens, filters, width, "he_uniform")
         if pool:
-            x, keep = MaskedPool(pool)(x, keep)
-    x = FlattenTo(-(-alphabet.max_length // 27))(x)
+            tokens = max_pool(tokens, pool)
+    vector = flatten(tokens, -(-alphabet.max_length // 27))
     for _ in range(2):
-        x = keras.layers.Dense(units, "relu", kernel_initializer="he_uniform")(x)
-        x = keras.layers.Dropout(dropout)(x)
-    return task.classifier(x, RECIPE)
+        vector = drop(dropout)(dense(units, "relu", "he_uniform")(vector))
+    return task.classifier(vector, RECIPE)

@@ -2,18 +2,16 @@
 
 from typing import Any, Unpack
 
-import keras
-
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.core.recipe import Recipe
 from keras_textclf.files import PathLike
 from keras_textclf.layers.bilm import ScalarMix
+from keras_textclf.layers.blocks import Tokens, add, attention, bilstm, drop
 from keras_textclf.layers.lookup import Frozen, NonZero
 from keras_textclf.models._options import Options, builder
 from keras_textclf.models._task import Task
-from keras_textclf.models.bilstm_attention import attend
 from keras_textclf.pretrained.elmo import DEFAULT_SOURCE, load_elmo
 from keras_textclf.text.characters import ElmoFeaturizer
-from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(batch_size=32, learning_rate=1e-3, predict_tokens=2048)
 
@@ -29,13 +27,24 @@ def build_elmo(
     dropout: float = 0.3,
     **options: Unpack[Options],
 ) -> TextClassifier:
-    """`source` is a TF-Hub handle or folder, or a folder with the options and weights files."""
+    """A pretrained biLM, a learned mix of its layers, then a BiLSTM with attention.
+
+    Args:
+        source: A folder with AllenNLP's options and weights files, or a TF-Hub handle or folder.
+        trainable: Whether the biLM is fine-tuned. If not, it reads each training text once.
+        units: The width of each direction of the BiLSTM.
+
+    Example:
+        model = ktc.build_elmo(texts, labels, source="my_elmo")
+        model.fit()
+        model.classify(["I was charged twice"])
+    """
     task = Task("elmo", texts, labels, options)
     bilm = load_elmo(source)
     bilm.trainable = trainable
-    features = bilm(task.input("elmo", ElmoFeaturizer.learn(task.chunks, task.max_length)))
+    layers = bilm(task.input("elmo", ElmoFeaturizer.learn(task.chunks, task.max_length)))
     if not trainable:
-        features = Frozen()(features)
-    x = keras.layers.Dropout(dropout)(ScalarMix()(features))
-    vector = attend(x, None, NonZero()(features), units)
-    return task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE)
+        layers = Frozen()(layers)
+    tokens = Tokens.of(ScalarMix()(layers), NonZero()(layers)).map(drop(dropout))
+    vector = attention(add(*bilstm(tokens, units)))
+    return task.classifier(drop(dropout)(vector), RECIPE)

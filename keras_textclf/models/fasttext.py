@@ -8,13 +8,14 @@ import numpy as np
 
 from keras_textclf.backend import Tensor
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.core.recipe import Recipe
 from keras_textclf.layers.bag import FeatureWeights, WeightedBag
-from keras_textclf.layers.lookup import Expand, Table
-from keras_textclf.layers.pooling import MeanOverTime
+from keras_textclf.layers.blocks import drop, mean_over_time
+from keras_textclf.layers.lookup import Table
+from keras_textclf.layers.seeds import initializer
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import PRETRAINED_SCALE, Task
 from keras_textclf.text.ngrams import BagFeaturizer, NgramFeaturizer, SubwordFeaturizer
-from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(
     batch_size=512,
@@ -39,33 +40,41 @@ def build_fasttext(
     dropout: float = 0.0,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
-    """Words, runs of up to `ngrams` words, and each word's first letters (`stems`).
+    """A fastText: the mean of a text's features, the rarer the weightier. It trains in seconds.
 
-    `subwords=(3, 4, 5)` adds runs of that many characters. Pretrained `embeddings` are averaged
-    beside these features, and are static by default.
+    The mean of any pretrained `embeddings` stands beside that of these features.
+
+    Args:
+        ngrams: The longest run of words that is a feature.
+        stems: For each of these lengths, a word's first letters are a feature.
+        subwords: For each of these lengths, every run of characters is a feature.
+
+    Example:
+        model = ktc.build_fasttext(texts, labels, subwords=(3, 4, 5))
+        model.fit()
+        model.classify(["I was charged twice"])
     """
     task = Task("fasttext", texts, labels, options)
-    dim = options.get("embedding_dim") or int(np.clip(len(task.labels.names), 4, 128))
-    vectors = []
-    if not task.takes_ids:
-        featurizer = NgramFeaturizer.learn(task.chunks, task.max_length, [ngrams, *stems])
-        vectors.append(_bag(task, "ngrams", featurizer, dim))
-    if subwords and not task.takes_ids:
+    dim = options.get("embedding_dim") or int(np.clip(len(task.head.names), 4, 128))
+    start = initializer("orthogonal")
+    if task.takes_ids:
+        vector = mean_over_time(task.words(default_dim=64))
+        return task.classifier(drop(dropout)(vector), RECIPE, start)
+    featurizer = NgramFeaturizer.learn(task.chunks, task.max_length, [ngrams, *stems])
+    vector = _bag(task, "ngrams", featurizer, dim)
+    if subwords:
         characters = task.max_length and 8 * task.max_length
         pieces = SubwordFeaturizer.learn(task.chunks, characters, list(subwords))
-        vectors = [keras.layers.Add()([*vectors, _bag(task, "subwords", pieces, dim)])]
-    if task.takes_ids or options.get("embeddings") is not None or "embeddings_mode" in options:
-        rows, index, keep = task.words(default_dim=64, mode="static")
-        mean = MeanOverTime()(Expand()(rows, index), keep)
-        vectors.append(
-            mean if task.takes_ids else keras.layers.Rescaling(1 / PRETRAINED_SCALE)(mean)
-        )
-    vector = keras.layers.Concatenate()(vectors) if len(vectors) > 1 else vectors[0]
-    model = task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE, "orthogonal")
-    if len(vectors) > 1:  # Random weights on pretrained vectors would be noise for the bag to undo.
-        kernel = model.get_layer("logits").kernel
-        start = keras.initializers.Orthogonal()((dim, kernel.shape[1]))
-        kernel.assign(keras.ops.pad(start, [(0, kernel.shape[0] - dim), (0, 0)]))
+        vector = keras.layers.add([vector, _bag(task, "subwords", pieces, dim)])
+    if options.get("embeddings") is None:
+        return task.classifier(drop(dropout)(vector), RECIPE, start)
+
+    mean = mean_over_time(task.words(default_dim=64, mode="static"))
+    vector = keras.layers.concatenate([vector, keras.layers.Rescaling(1 / PRETRAINED_SCALE)(mean)])
+    model = task.classifier(drop(dropout)(vector), RECIPE, "zeros")
+    # Random weights on the pretrained vectors would be noise for the bag to undo.
+    on_bag = start((dim, len(task.head.names)))
+    model.logits_layer.kernel.assign(keras.ops.pad(on_bag, [(0, mean.shape[-1]), (0, 0)]))
     return model
 
 
@@ -75,4 +84,4 @@ def _bag(task: Task, name: str, featurizer: BagFeaturizer, dim: int) -> Tensor:
     features, weights = task.lookup(name, featurizer, vectors, rarity)
     rarity.set_counts(featurizer.counts)
     bag = WeightedBag(missing_weight=float(np.log(1 + featurizer.counts.max())))
-    return bag(features.rows, weights.rows, features.index, task.inputs[name])
+    return bag(features.vectors, weights.vectors, features.indices, task.inputs[name])

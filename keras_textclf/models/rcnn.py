@@ -2,14 +2,11 @@
 
 from typing import Any, Unpack
 
-import keras
-
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.layers.pooling import ProjectedMaxPool
-from keras_textclf.layers.recurrent import Contexts
+from keras_textclf.core.recipe import Recipe
+from keras_textclf.layers.blocks import contexts, drop, tanh_max_over_time
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
-from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(predict_tokens=32_768)
 
@@ -25,10 +22,18 @@ def build_rcnn(
     embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
-    """Each word between its left and right contexts, projected to `filters` and max-pooled."""
+    """An RCNN: each word between its left and right contexts, projected and max-pooled.
+
+    Args:
+        units: The width of each context.
+        filters: The width of the projection.
+
+    Example:
+        model = ktc.build_rcnn(texts, labels, filters=128)
+        model.fit()
+        model.classify(["I was charged twice"])
+    """
     task = Task("rcnn", texts, labels, options)
-    rows, index, keep = task.words(default_dim=128)
-    rows = keras.layers.Dropout(embedding_dropout)(rows)
-    contexts = Contexts(units, words=False)(rows, index, keep)
-    vector = ProjectedMaxPool(filters)(contexts, keep, rows, index)
-    return task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE)
+    words = task.words(default_dim=128).map(drop(embedding_dropout))
+    vector = tanh_max_over_time(contexts(words, units), words, filters)
+    return task.classifier(drop(dropout)(vector), RECIPE)

@@ -6,11 +6,11 @@ from typing import Any, Unpack
 import keras
 
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.core.recipe import Recipe
 from keras_textclf.errors import InputError
-from keras_textclf.layers.convolution import ConvMaxPool
+from keras_textclf.layers.blocks import conv_max_over_time, drop
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
-from keras_textclf.training.recipe import Recipe
 
 RECIPE = Recipe(predict_tokens=32_768, skips_padding=True)
 
@@ -26,12 +26,21 @@ def build_textcnn(
     embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
-    """`filters` of each width in `kernel_sizes`. `embeddings_mode="both"` is Kim's two channels."""
+    """A TextCNN: each filter looks for one short phrase, anywhere in the text.
+
+    Args:
+        filters: The number of filters of each width.
+        kernel_sizes: The widths, in words.
+
+    Example:
+        model = ktc.build_textcnn(texts, labels, kernel_sizes=(3, 4, 5))
+        model.fit()
+        model.classify(["I was charged twice"])
+    """
     if not kernel_sizes:
         raise InputError("kernel_sizes is empty; give at least one width.")
     task = Task("textcnn", texts, labels, options)
-    rows, index, keep = task.words(default_dim=128)
-    rows = keras.layers.Dropout(embedding_dropout)(rows)
-    pooled = [ConvMaxPool(filters, size)(rows, index, keep) for size in kernel_sizes]
-    vector = keras.layers.Concatenate()(pooled)
-    return task.classifier(keras.layers.Dropout(dropout)(vector), RECIPE)
+    words = task.words(default_dim=128).map(drop(embedding_dropout))
+    features = [conv_max_over_time(words, filters, width) for width in kernel_sizes]
+    vector = keras.layers.concatenate(features)
+    return task.classifier(drop(dropout)(vector), RECIPE)

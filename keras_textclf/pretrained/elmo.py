@@ -124,7 +124,8 @@ def _verified(bilm: BiLM, words: list[str], outputs: Mapping[str, Any]) -> BiLM:
     ids = np.array([[spell(word.encode()) for word in words]])
     differences = []
     # A module's variables do not say whether it has skip connections or adds <S> and </S>.
-    for bilm.skip_connections, boundaries in product((True, False), repeat=2):
+    for skips, boundaries in product((True, False), repeat=2):
+        bilm.skip_connections = skips
         actual = ops.convert_to_numpy(bilm(ids, boundaries=boundaries))
         if np.allclose(actual, expected, rtol=1e-3, atol=1e-3):
             return bilm

@@ -6,8 +6,10 @@ import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
+from keras_textclf.core.network import Network
 from keras_textclf.layers.adversarial import Perturbation
-from keras_textclf.training.step import Lookup, layers_of, track
+from keras_textclf.layers.base import layers_of
+from keras_textclf.training.step import Lookup, track
 
 #: In a batch's inputs, marks that unlabelled texts follow the labelled ones.
 UNLABELED = "unlabeled"
@@ -15,9 +17,9 @@ UNLABELED = "unlabeled"
 _PROBE = 0.1
 
 
-def scale_to(gradient: Tensor, keep: Tensor, norm: float) -> Tensor:
+def scale_to(gradient: Tensor, mask: Tensor, norm: float) -> Tensor:
     """`gradient`, zero on padding, with an L2 norm of `norm` for each text."""
-    gradient = gradient * ops.cast(keep, gradient.dtype)[..., None]
+    gradient = gradient * ops.cast(mask, gradient.dtype)[..., None]
     # Dividing by the largest entry first keeps the squares of a tiny gradient from vanishing.
     gradient = gradient / (ops.max(ops.abs(gradient), axis=(1, 2), keepdims=True) + 1e-30)
     squares = ops.sum(ops.square(gradient), axis=(1, 2), keepdims=True)
@@ -27,55 +29,52 @@ def scale_to(gradient: Tensor, keep: Tensor, norm: float) -> Tensor:
 class Adversary:
     """One batch's losses as functions of a shift to each position's embedding."""
 
-    def __init__(self, model: Any, x: dict[str, Tensor], y: Tensor, weights: Tensor) -> None:
+    def __init__(self, model: Network, x: dict[str, Tensor], y: Tensor, weights: Tensor) -> None:
         self.model, self.y, self.weights = model, y, weights
         self.lookup = Lookup(model, x)
         (self.layer,) = layers_of(model, Perturbation)
         (name,) = model.input
-        self.keep = ops.not_equal(x[name], 0)
+        self.mask = ops.not_equal(x[name], 0)
         self.labeled = slice(0, ops.shape(y)[0])
 
-    def _shape(self, keep: Tensor) -> tuple[Any, ...]:
-        return (*ops.shape(keep), self.layer.output[0].shape[-1])
+    def _shape(self, mask: Tensor) -> tuple[Any, ...]:
+        return (*ops.shape(mask), self.layer.output[0].shape[-1])
 
-    def loss(self, rows: list[Tensor], shift: Tensor) -> tuple[Tensor, Tensor]:
-        output = self.lookup.run(rows, self.labeled, True, {self.layer: shift})
+    def loss(self, vectors: list[Tensor], shift: Tensor) -> tuple[Tensor, Tensor]:
+        output = self.lookup.run(vectors, self.labeled, True, {self.layer: shift})
         return self.model.compute_loss(None, self.y, output, self.weights), output
 
     def clean(self) -> tuple[Tensor, Tensor, list[Tensor], Tensor]:
         """The clean loss, output and gradients, and from the same pass the worst shift."""
-        keep = self.keep[self.labeled]
+        mask = self.mask[self.labeled]
         loss, output, (slope, *gradients) = self.lookup.gradients(
-            self.loss, ops.zeros(self._shape(keep))
+            self.loss, ops.zeros(self._shape(mask))
         )
-        return loss, output, gradients, scale_to(slope, keep, self.layer.epsilon)
+        return loss, output, gradients, scale_to(slope, mask, self.layer.epsilon)
 
     def virtual(self) -> tuple[Tensor, Tensor, list[Tensor]]:
         """The divergence under the shift that changes the predictions most; needs no labels."""
         lookup = self.lookup
-        before = ops.stop_gradient(lookup.run(lookup.rows, None, False))
+        before = ops.stop_gradient(lookup.run(lookup.vectors, None, False))
 
-        def divergence(rows: list[Tensor], shift: Tensor) -> tuple[Tensor, Tensor]:
-            after = lookup.run(rows, None, False, {self.layer: shift})
-            total = keras.losses.kl_divergence(before, after)
-            if self.model.multi_label:
-                total = (total + keras.losses.kl_divergence(1 - before, 1 - after)) / after.shape[1]
-            return ops.mean(total), after
+        def divergence(vectors: list[Tensor], shift: Tensor) -> tuple[Tensor, Tensor]:
+            after = lookup.run(vectors, None, False, {self.layer: shift})
+            return ops.mean(self.model.head.divergence(before, after, ops)), after
 
-        noise = keras.random.normal(self._shape(self.keep), seed=self.layer.seeds)
-        probe = [scale_to(noise, self.keep, _PROBE)]
+        noise = keras.random.normal(self._shape(self.mask), seed=self.layer.seeds)
+        probe = [scale_to(noise, self.mask, _PROBE)]
         _, _, (slope,) = kernels.gradients(
-            self.model, lambda shifts: divergence(lookup.rows, *shifts), probe, []
+            self.model, lambda shifts: divergence(lookup.vectors, *shifts), probe, []
         )
-        shift = scale_to(slope, self.keep, self.layer.epsilon)
-        return lookup.gradients(lambda rows: divergence(rows, shift))
+        shift = scale_to(slope, self.mask, self.layer.epsilon)
+        return lookup.gradients(lambda vectors: divergence(vectors, shift))
 
 
-def adversarial_step(model: keras.Model, data: Any) -> Any:
+def adversarial_step(model: Network, data: Any) -> Any:
     x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
     adversary = Adversary(model, x, y, weights)
     loss, output, gradients, shift = adversary.clean()
-    terms = [adversary.lookup.gradients(lambda rows: adversary.loss(rows, shift))]
+    terms = [adversary.lookup.gradients(lambda vectors: adversary.loss(vectors, shift))]
     if UNLABELED in x:
         terms.append(adversary.virtual())
     for more_loss, _, more in terms:

@@ -2,40 +2,56 @@
 
 import dataclasses
 import hashlib
-import itertools
 import math
+import warnings
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 
-from keras_textclf.backend import kernels
-from keras_textclf.data.splits import default_share, hold_out
-from keras_textclf.errors import InputError
-from keras_textclf.evaluation.checks import check_count
+from keras_textclf.checks import check_count
+from keras_textclf.core.network import FROZEN, Network
+from keras_textclf.data.learned import LearnedRows
+from keras_textclf.errors import InputError, UselessModelWarning
+from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.files import PathLike
+from keras_textclf.layers.base import layers_of
 from keras_textclf.layers.lookup import Frozen
-from keras_textclf.training.dataset import Batcher, Labeled
+from keras_textclf.text.duplicates import Signatures
+from keras_textclf.threads import claim_runtime
+from keras_textclf.training.backup import Backup, learned_before
+from keras_textclf.training.batcher import Batcher
+from keras_textclf.training.calibrator import Calibrator
+from keras_textclf.training.labeled import Labeled
+from keras_textclf.training.memory import Memory
 from keras_textclf.training.optimizer import RowSparseAdam
-from keras_textclf.training.scoring import Scored
-from keras_textclf.training.step import FROZEN, layers_of, track
-from keras_textclf.training.supervisor import DEFAULT_MONITOR, Backup, Supervisor
+from keras_textclf.training.refit import Refit
+from keras_textclf.training.scoring import score
+from keras_textclf.training.split import Split, split_rows
+from keras_textclf.training.step import track
+from keras_textclf.training.stopping import DEFAULT_MONITOR, LEAST_GAIN, Stopping
+from keras_textclf.training.supervisor import Supervisor, Validation
+from keras_textclf.training.verdict import uselessness
 
 #: From this many tokens on, another epoch must earn the recipe's whole `least_gain`.
 _MANY_TOKENS = 3_000_000
-_SPREAD_ROWS = 256
 #: Small data sets get smaller batches, more epochs and more patience, to reach these step counts.
 _STEPS_PER_EPOCH, _STEPS_OF_PATIENCE, _STEPS_OF_DECAY = 24, 48, 120
+_LEAST_BATCH, _MOST_WARMUP = 8, 500
+NO_NEW_ROWS = (
+    "The model may have learned these rows already, so none can show how good it is. "
+    "Give validation data that it has not seen."
+)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Fit:
-    """One call of `fit`. The fields are its arguments."""
+    """One call of `fit`. The fields after the first two are its arguments."""
 
-    model: Any
+    model: Network
+    memory: Memory
     batch_size: int | None
     epochs: int | None
     verbose: Any
@@ -53,59 +69,65 @@ class Fit:
     backup: PathLike | None
 
     def run(self, x: Any, y: Any) -> keras.callbacks.History:
-        model = self.model
+        claim_runtime()
         for name in "batch_size", "epochs", "steps_per_epoch", "validation_freq":
             if getattr(self, name) is not None:
                 check_count(getattr(self, name), name)
-        data = Labeled.read(model, x, y, self.sample_weight)
-        share_cut = data.corpus.share_cut()
-        train, validation = self._split(self._precomputed(data))
-        by_hand = self.sample_weight is not None and self.class_weight is None
-        train = train.weighted({} if by_hand else self.class_weight)
-        size = min(model.recipe.batch_size, max(len(train.rows) // _STEPS_PER_EPOCH, 8))
-        batcher = Batcher(model, train, min(self.batch_size or size, len(train.rows)), self.shuffle)
-        steps = self.steps_per_epoch or batcher.steps
-        epochs, patience = self._duration(steps, validation is not None)
-        monitor = self.monitor or DEFAULT_MONITOR
-        self._say(
-            f"Training on {len(train.rows):,} rows, validating on "
-            f"{len(validation.rows) if validation else 0:,}; {share_cut:.1%} of the texts are cut "
-            f"at max_length={model.max_length}."
-            + (f" Keeping the epoch with the best {monitor}." if patience else "")
-        )
-        if (coverage := model.parts.embedding_coverage) is not None:
-            self._say(f"Pretrained vectors cover {coverage:.1%} of the tokens.")
-        least_gain = model.recipe.least_gain * min(data.corpus.lengths.sum() / _MANY_TOKENS, 1) ** 2
-        supervisor = Supervisor(validation, monitor, patience, least_gain, self.validation_freq)
-        self._prepare(supervisor, batcher, steps, epochs)
+        model, memory, description = self.model, self.memory, self.model.description
+        data, signatures = Labeled.for_training(model, x, y, self.sample_weight)
+        share_cut = float(data.corpus.is_cut().mean())
+        data = self._precomputed(data)
+        learned = (self.backup and learned_before(Path(self.backup))) or description.learned
+        split = self._split(data, signatures, learned)
+        batchers = self._batchers(data, split)
+        steps = self.steps_per_epoch or batchers[0].steps
+        validation = self._validation(data, split, learned)
+        epochs = self._plan(batchers[0], steps, validation)
+        self._announce(data, validation, share_cut)
+
+        supervisor = Supervisor(model, batchers, validation)
+        supervisor.epoch = self.initial_epoch
+        backups = self._backups(supervisor, data, signatures, learned)
+        trained_on = np.concatenate([batcher.data.rows for batcher in batchers])
+        description.learned = learned.plus(signatures.wording[np.unique(trained_on)])
+        memory.held_out = memory.refit = memory.uselessness = None
         try:
-            history = _loop(
-                model,
-                batcher,
-                supervisor.epochs,
+            history = supervisor.train(
+                [*backups, *self.callbacks],
                 epochs=epochs,
-                steps_per_epoch=steps,
-                callbacks=[supervisor, *self.callbacks],
+                steps_per_epoch=self.steps_per_epoch or sum(b.steps for b in batchers),
                 verbose=self.verbose,
             )
         except KeyboardInterrupt:
-            self._settle(supervisor, train)
+            memory.held_out = supervisor.finish()
             raise
-        lift = self._settle(supervisor, train)
-        kept = supervisor.best.epoch + 1 or supervisor.epochs
-        if validation is not None and self.validation_data is None:
-            model.parts.refit = partial(refit, model, batcher, validation.rows, kept, lift)
-            if self._refits():
-                self._say("Refitting on all rows.")
-                model.refit()
-        if supervisor.backup is not None:
-            supervisor.backup.path.unlink(missing_ok=True)
+        memory.held_out = supervisor.finish()
+        kept = supervisor.epoch if supervisor.kept is None else supervisor.kept.epoch + 1
+        if validation is not None and len(split.folds) == 1:
+            memory.refit = Refit(
+                model,
+                batchers[0],
+                validation.folds[0],
+                split.groups,
+                signatures.wording,
+                kept,
+                validation.calibrator.lift,
+            )
+            self._refit()
+        for backup in backups:
+            backup.path.unlink(missing_ok=True)
+        monitor = self.monitor or DEFAULT_MONITOR
         history.params.update(share_cut=share_cut, monitor=monitor, kept_epoch=kept)
+        self._judge(len(data), history.history.get("loss", []))
         return history
 
     def _say(self, message: str) -> None:
         if self.verbose:
             print(message, flush=True)
+
+    @property
+    def _user_stops(self) -> bool:
+        return any(isinstance(c, keras.callbacks.EarlyStopping) for c in self.callbacks)
 
     def _precomputed(self, data: Labeled) -> Labeled:
         """With the output of a frozen encoder in place of the ids, if the model has one."""
@@ -113,125 +135,141 @@ class Fit:
         trainable = len(self.model.trainable_weights)
         if not frozen or len(self.model.tail().trainable_weights) < trainable:
             return data
-        features = data.corpus.features(self.model.runner(FROZEN), FROZEN)
+        features = data.corpus.features(self.model.runner("frozen"), FROZEN)
         return dataclasses.replace(data, corpus=features)
 
-    def _split(self, data: Labeled) -> tuple[Labeled, Labeled | None]:
+    def _split(self, data: Labeled, signatures: Signatures, learned: LearnedRows) -> Split:
+        wanted = self.validation_split
+        if self.validation_data is not None or (np.isscalar(wanted) and wanted == 0):
+            return Split([], data.rows)
+        # These all count on an epoch's being one pass of one model.
+        one_model = (
+            self.refit is False
+            or self._user_stops
+            or self.steps_per_epoch
+            or self.validation_freq > 1
+            or self.model.steps_per_execution > 1
+        )
+        below = 0 if one_model else self.model.recipe.cross_validate_below
+        return split_rows(data, signatures, learned, self.model.description.seed, wanted, below)
+
+    def _batchers(self, data: Labeled, split: Split) -> list[Batcher]:
+        by_hand = self.sample_weight is not None and self.class_weight is None
+        data = data.weighted({} if by_hand else self.class_weight)
+        parts = [data.without(held) for held in split.folds] or [data]
+        rows = min(map(len, parts))
+        size = min(self.model.recipe.batch_size, max(rows // _STEPS_PER_EPOCH, _LEAST_BATCH))
+        size = min(self.batch_size or size, rows)
+        first = Batcher(self.model, parts[0], size, self.shuffle, self.memory.unlabeled)
+        return [first.of(part) for part in parts]
+
+    def _validation(self, data: Labeled, split: Split, learned: LearnedRows) -> Validation | None:
+        model = self.model
+        folds = [data.only(held) for held in split.folds]
         if (given := self.validation_data) is not None:
             parts = given if isinstance(given, tuple) or _is_pair_of_columns(given) else (given,)
-            texts, labels, weights = keras.utils.unpack_x_y_sample_weight(tuple(parts))
-            return data, self._precomputed(Labeled.read(self.model, texts, labels, weights, False))
-        share = self.validation_split
-        if isinstance(share, np.ndarray):
-            return data.only(np.setdiff1d(data.rows, share)), data.only(np.unique(share))
-        if share is None:
-            share = default_share(len(data.rows))
-        if not 0 <= share < 1:
-            raise InputError(f"validation_split is {share!r}; it must be from 0 to below 1.")
-        targets = data.labels.harden(data.targets)
-        train, held = hold_out(targets, data.keys, share, self.model.parts.seed)
-        return data.only(train), data.only(held) if len(held) else None
+            columns = keras.utils.unpack_x_y_sample_weight(tuple(parts))
+            folds = [self._precomputed(Labeled.for_scoring(model, *columns))]
+        if self.monitor and not split.honest:
+            raise InputError(f"monitor is {self.monitor!r}. {NO_NEW_ROWS}")
+        if not folds:
+            model.calibrate(1.0, model.head.default_thresholds)
+            return None
+        unweighted = self.class_weight is None and self.sample_weight is None
+        rare_shares = data.rare_shares() if unweighted else np.zeros(len(model.head.names))
+        calibrator = Calibrator(model, rare_shares)
+        if not split.honest or (not learned.is_empty and model.temperature != 1):
+            calibrator.start_from(HeldOut.joined([score(model, fold) for fold in folds]))
+        return Validation(folds, calibrator, split.honest, self.validation_freq)
 
-    @property
-    def _user_stops(self) -> bool:
-        return any(isinstance(c, keras.callbacks.EarlyStopping) for c in self.callbacks)
-
-    def _duration(self, steps: int, validates: bool) -> tuple[int, int | None]:
-        """The most epochs to run and, if we choose where to stop, our patience."""
-        recipe = self.model.recipe
+    def _plan(self, batcher: Batcher, steps: int, validation: Validation | None) -> int:
+        """Set up the optimizer and the stopping. Returns the epoch to end at, at the latest."""
+        recipe, data = self.model.recipe, batcher.data
+        judged = validation is not None and validation.honest
         patience = max(recipe.patience, math.ceil(_STEPS_OF_PATIENCE / steps))
         if recipe.decay:
             epochs = patience = max(recipe.epochs, math.ceil(_STEPS_OF_DECAY / steps))
-        elif validates or self._user_stops:
+        elif judged or self._user_stops:
             epochs = math.ceil(recipe.epochs * max(_STEPS_PER_EPOCH / steps, 1))
         else:
             epochs = 3 * patience
-        chooses = validates and not self._user_stops and (not self.epochs or self.monitor)
-        return self.epochs or self.initial_epoch + epochs, patience if chooses else None
+        epochs = self.epochs or self.initial_epoch + epochs
+        if validation and judged and not self._user_stops and (not self.epochs or self.monitor):
+            least_gain = recipe.least_gain * min(data.corpus.lengths.sum() / _MANY_TOKENS, 1) ** 2
+            monitor = self.monitor or DEFAULT_MONITOR
+            validation.stopping = Stopping(monitor, patience, max(float(least_gain), LEAST_GAIN))
+        self._build(data)
+        if isinstance(optimizer := self.model.optimizer, RowSparseAdam):
+            total = steps * (epochs - self.initial_epoch)
+            warmup = min(recipe.warmup * max(steps, _STEPS_OF_PATIENCE), total / 4, _MOST_WARMUP)
+            examples = float(batcher.size * data.head.choices_per_text)
+            # Rows that carry much of the weight count as one example each, and the rest as less.
+            if (weights := data.weights[data.rows].astype(float)).any():
+                examples *= weights.sum() / (weights @ weights)
+            optimizer.plan(warmup, total if recipe.decay else None, examples)
+        return epochs
 
-    def _prepare(self, supervisor: Supervisor, batcher: Batcher, steps: int, epochs: int) -> None:
-        model, data = self.model, batcher.data
-        model.head.reset()
-        model.parts.held_out = model.parts.refit = None
-        # Building the loss and metrics here saves Keras from tracing the model to do so.
-        y = keras.ops.convert_to_tensor(data.targets_for(model, data.rows[:1]))
-        output = keras.ops.full((1, len(model.label_names)), 0.5)
+    def _build(self, data: Labeled) -> None:
+        """Building the loss and metrics here saves Keras from tracing the model to do so."""
+        model = self.model
+        y = keras.ops.convert_to_tensor(data.targets_for(model.loss, data.rows[:1]))
+        output = keras.ops.full((1, len(model.head.names)), 0.5)
         track(model, keras.ops.stop_gradient(model.compute_loss(None, y, output)), y, output, None)
         if not model.optimizer.built:
             model.optimizer.build(model.trainable_variables)
-        if isinstance(model.optimizer, RowSparseAdam):
-            recipe, total = model.recipe, steps * (epochs - self.initial_epoch)
-            examples = batcher.size * (len(model.label_names) if model.multi_label else 1)
-            # Rows that carry much of the weight count as one example each, and the rest as less.
-            weights = data.weights[data.rows].astype(float)
-            examples *= weights.sum() / (weights @ weights) if weights.any() else 1
-            warmup = min(recipe.warmup * max(steps, _STEPS_OF_PATIENCE), total / 4, 500)
-            model.optimizer.plan(warmup, total if recipe.decay else None, examples)
-        supervisor.set_model(model)
-        supervisor.epochs = self.initial_epoch
-        if self.backup is not None:
-            shapes = [variable.shape for variable in model.variables]
-            run = hashlib.sha256(
-                f"{shapes} {model.recipe} {steps} {model.parts.fingerprint()}".encode()
-            )
-            for array in data.keys, data.targets, data.rows:
-                run.update(array.tobytes())
-            supervisor.backup = Backup(Path(self.backup), run.hexdigest())
-            supervisor.backup.restore(supervisor)
 
-    def _settle(self, supervisor: Supervisor, train: Labeled) -> np.ndarray:
-        """Leave the model with the weights to keep, calibrated. Returns any lift of its bias."""
-        supervisor.keep_best()
-        lift = np.zeros(len(self.model.label_names), np.float32)
-        if supervisor.validation is not None and supervisor.epochs:
-            scored = supervisor.best.scored or Scored(self.model, supervisor.validation)
-            unweighted = self.class_weight is None and self.sample_weight is None
-            if unweighted and not self.model.multi_label and (shares := train.rare_shares()).any():
-                lift = scored.lift_rare_labels(shares)
-            scored.calibrate()
-        return lift
+    def _announce(self, data: Labeled, validation: Validation | None, share_cut: float) -> None:
+        folds = [] if validation is None else validation.folds
+        held = sum(map(len, folds))
+        if validation is not None and not validation.honest:
+            plan = f"Training on {len(data):,} rows"
+        elif len(folds) > 1:
+            plan = f"Training on {len(data):,} rows, validating on {held:,} in {len(folds)} folds"
+        else:
+            rows = len(data) - held if self.validation_data is None else len(data)
+            plan = f"Training on {rows:,} rows, validating on {held:,}"
+        plan += f"; {share_cut:.1%} of the texts are cut at max_length={self.model.max_length}."
+        if validation is not None and validation.stopping is not None:
+            plan += f" Keeping the epoch with the best {validation.stopping.monitor}."
+        self._say(plan)
+        if validation is not None and not validation.honest:
+            self._say(NO_NEW_ROWS)
+        if (coverage := self.memory.embedding_coverage) is not None:
+            self._say(f"Pretrained vectors cover {coverage:.1%} of the tokens.")
 
-    def _refits(self) -> bool:
-        if self.refit is not None:
-            return self.refit
-        ours = self.validation_split is None and not self._user_stops
-        return ours and self.model.recipe.refit
+    def _backups(
+        self, supervisor: Supervisor, data: Labeled, signatures: Signatures, learned: LearnedRows
+    ) -> list[Backup]:
+        """If a backup is wanted: go on from any that there is, and return what writes it."""
+        if self.backup is None:
+            return []
+        model = self.model
+        shapes = [variable.shape for variable in model.variables]
+        steps = [self.steps_per_epoch or batcher.steps for batcher in supervisor.batchers]
+        settings = f"{shapes} {model.recipe} {steps} {model.description.fingerprint()}"
+        run = hashlib.sha256(settings.encode())
+        for array in signatures.exact, data.targets, supervisor.batchers[0].data.rows:
+            run.update(array.tobytes())
+        backup = Backup(Path(self.backup), run.hexdigest(), supervisor, learned)
+        backup.restore()
+        return [backup]
 
+    def _refit(self) -> None:
+        wanted = self.refit
+        if wanted is None:
+            ours = self.validation_split is None and not self._user_stops
+            wanted = ours and self.model.recipe.refit
+        if wanted and (refit := self.memory.refit) is not None:
+            self._say("Refitting on the held-out rows.")
+            self.memory.refit = None
+            if not refit(1):
+                self._say("The refit did not help, and was undone.")
 
-def _loop(model: Any, batcher: Batcher, first: int, **options: Any) -> keras.callbacks.History:
-    batches = kernels.feed(batcher.batches(itertools.count(first)))
-    return keras.Model.fit(model, batches, initial_epoch=first, shuffle=False, **options)
-
-
-def refit(
-    model: Any, batcher: Batcher, held: np.ndarray, epochs: int, lift: np.ndarray, share: float = 1
-) -> None:
-    """Go on until the held-out rows have been seen as often as the rest, or for a `share` of that,
-    with those mixed in."""
-    train = batcher.data
-    shuffled = np.random.default_rng(model.parts.seed).permutation(train.rows)
-    count = math.ceil(share * epochs * len(held))
-    passes, rest = divmod(count, len(held))
-    last = held[np.linspace(0, len(held) - 1, rest, dtype=int)]  # The rows may be sorted by label.
-    rows = np.concatenate([np.resize(shuffled, 3 * count), np.tile(held, passes), last])
-    batcher = Batcher(model, train.only(rows), batcher.size, shuffle=True)
-    temperature, history = model.temperature, model.history
-    # More steps make the logits larger, which the temperature and the lift have to follow.
-    sample = train.only(shuffled[-_SPREAD_ROWS:])
-    bias = model.get_layer("logits").bias
-    bias.assign_sub(lift)
-    spread = Scored(model, sample).spread()
-    model.head.temperature.assign(1.0)
-    if isinstance(model.optimizer, RowSparseAdam):
-        model.optimizer.restart(batcher.steps if model.recipe.decay else None)
-    options = {"steps_per_epoch": batcher.steps, "callbacks": [Supervisor()], "verbose": 0}
-    try:
-        _loop(model, batcher, epochs, epochs=epochs + 1, **options)
-    finally:
-        growth = Scored(model, sample).spread() / spread
-        model.head.temperature.assign(temperature * growth)
-        bias.assign_add(lift * growth)
-        model.history = history
+    def _judge(self, rows: int, losses: list[float]) -> None:
+        if (held := self.memory.held_out) is not None:
+            self.memory.uselessness = uselessness(held, self.model.thresholds, rows, losses)
+        if self.memory.uselessness:
+            warnings.warn(self.memory.uselessness, UselessModelWarning, stacklevel=4)
 
 
 def _is_pair_of_columns(given: Any) -> bool:

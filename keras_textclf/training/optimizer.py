@@ -1,19 +1,27 @@
 """The default optimizer."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
-from keras_textclf.layers.lookup import register
+from keras_textclf.layers.base import register
 
 _BETAS = (0.9, 0.99)
 
 
 def _is_table(variable: keras.Variable) -> bool:
     return variable.name == "embeddings"
+
+
+@dataclass
+class _Followed:
+    """The model's variables. In a bare list, Keras would take them for the optimizer's own."""
+
+    variables: list[keras.Variable]
 
 
 @register
@@ -50,7 +58,9 @@ class RowSparseAdam(keras.optimizers.Optimizer):
         if self.built:
             return
         super().build(variables)
-        names = ["mean", "square", "average"][: 2 + self.average]
+        names = ["mean", "square", "average"] if self.average else ["mean", "square"]
+        self._places = {id(variable): number for number, variable in enumerate(variables)}
+        self._followed = _Followed(list(variables))
         self._slots = [
             [self.add_variable(variable.shape[:1], name=f"squares_{number}")]
             if _is_table(variable)
@@ -67,32 +77,41 @@ class RowSparseAdam(keras.optimizers.Optimizer):
 
     def update_rows(self, table: keras.Variable, ids: Tensor, gradient: Tensor) -> None:
         """Update `table[ids]`. Call it before `apply`, which counts the step."""
-        (squares,) = self._slots[self._get_variable_index(table)]
-        examples = self._plan[3]
+        (squares,) = self._slots[self._places[id(table)]]
+        examples, gradient = self._plan[3], self._unscaled(gradient)
         kernels.scatter_add(squares, ids, ops.mean(ops.square(gradient), axis=1) * examples**2)
         rate = self.progress(self.learning_rate)[1] * self.table_ratio * examples
         steps = -rate * ops.rsqrt(kernels.gather(squares, ids) + self.table_damping)
         kernels.scatter_add(table, ids, gradient * steps[:, None])
 
-    def _backend_update_step(self, grads: Any, variables: Any, learning_rate: Tensor) -> None:
-        # Keras would call `update_step` for each variable; this shares the scalar arithmetic.
-        step, rate = self.progress(learning_rate)
+    def _unscaled(self, gradient: Tensor) -> Tensor:
+        gradient = ops.cast(gradient, "float32")
+        return gradient / self.loss_scale_factor if self.loss_scale_factor else gradient
+
+    def apply(self, grads: Any, trainable_variables: Any = None) -> None:
+        """One step. Keras would work the schedule out again for each variable."""
+        variables = self._followed.variables if trainable_variables is None else trainable_variables
+        self.build(variables)
+        step, rate = self.progress(self.learning_rate)
         count = ops.cast(self.iterations, "float32") + 1
         rate = rate * ops.sqrt(1 - _BETAS[1] ** count) / (1 - _BETAS[0] ** count)
         novelty = ops.maximum(4 / (step + 4), 0.005)
         for gradient, variable in zip(grads, variables, strict=True):
-            slots = self._slots[self._get_variable_index(variable)]
+            slots = self._slots[self._places[id(variable)]]
             gradient = ops.convert_to_tensor(gradient)
             if len(slots) == 1:
                 self.update_rows(variable, ops.arange(variable.shape[0], dtype="int32"), gradient)
                 continue
-            kernels.adam(variable, slots[0], slots[1], gradient, rate, _BETAS)
+            if self.weight_decay:
+                variable.assign(variable * (1 - self.weight_decay * self.learning_rate))
+            kernels.adam(variable, slots[0], slots[1], self._unscaled(gradient), rate, _BETAS)
             if self.average:
                 slots[2].assign_add((ops.convert_to_tensor(variable) - slots[2]) * novelty)
+        self.iterations.assign_add(1)
 
     def swap_averages(self) -> None:
         """Exchange the weights with their moving averages."""
-        for variable, slots in zip(self._trainable_variables, self._slots, strict=True):
+        for variable, slots in zip(self._followed.variables, self._slots, strict=True):
             if len(slots) == 3:
                 raw = variable.numpy()
                 variable.assign(slots[2].numpy())

@@ -1,126 +1,180 @@
-"""The callback behind `fit`: it validates, keeps the best weights and stops in time."""
+"""The callback behind `fit`: it takes the folds in turn, validates, calibrates and stops."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 
+from keras_textclf.allocator import keep_freed_memory
+from keras_textclf.backend import kernels
+from keras_textclf.core.network import Network
 from keras_textclf.errors import InputError, TrainingError
-from keras_textclf.files import atomic
-from keras_textclf.training.cluster import writes
-from keras_textclf.training.dataset import Labeled
-from keras_textclf.training.scoring import Scored
-
-DEFAULT_MONITOR = "val_calibrated_loss"
-#: A loss counts as better only when it falls by at least this share.
-_LEAST_GAIN = 0.002
+from keras_textclf.evaluation.held_out import HeldOut
+from keras_textclf.training.batcher import Batcher
+from keras_textclf.training.calibrator import Calibrator
+from keras_textclf.training.labeled import Labeled
+from keras_textclf.training.optimizer import RowSparseAdam
+from keras_textclf.training.replicas import Replicas
+from keras_textclf.training.scoring import lower_is_better, score, validation_logs
+from keras_textclf.training.stopping import DEFAULT_MONITOR, Stopping
 
 
 @dataclass
-class Best:
-    epoch: int = -1
-    score: tuple[float, float] = (math.inf, math.inf)
-    weights: list[np.ndarray] | None = None
-    scored: Scored | None = None
-    #: The last epoch that was clearly better than those before it.
-    last_gain: int = -1
+class Validation:
+    #: For each copy of the model, the rows that it does not train on.
+    folds: list[Labeled]
+    calibrator: Calibrator
+    #: False if the model may have learned the rows before. They then show only how its logits grow.
+    honest: bool = True
+    frequency: int = 1
+    #: None if the last epoch is to be kept.
+    stopping: Stopping | None = None
+
+
+@dataclass
+class Kept:
+    """The model as it was after an epoch, calibrated."""
+
+    epoch: int
+    weights: list[np.ndarray]
+    lift: np.ndarray
+    held_out: HeldOut | None
 
 
 class Supervisor(keras.callbacks.Callback):
-    """Comes first among the callbacks, so the others see its logs and the averaged weights."""
+    """An epoch trains each copy of the model in turn, on the batches of its own batcher.
+
+    This comes first among the callbacks. After each epoch, the others therefore see its logs and a
+    finished model: with the moving average of its weights, the mean over the copies, calibrated.
+    """
 
     def __init__(
-        self,
-        validation: Labeled | None = None,
-        monitor: str = DEFAULT_MONITOR,
-        patience: int | None = None,
-        least_gain: float = 0.0,
-        frequency: int = 1,
+        self, model: Network, batchers: Sequence[Batcher], validation: Validation | None = None
     ) -> None:
         super().__init__()
-        self.validation, self.monitor, self.patience = validation, monitor, patience
-        self.least_gain, self.frequency = max(least_gain, _LEAST_GAIN), frequency
-        self.backup: Backup | None = None
-        self.best = Best()
-        self.averaged = False
-        self.epochs = 0
+        self.set_model(model)
+        self.batchers, self.validation = batchers, validation
+        self.replicas = Replicas(model, len(batchers))
+        self.kept: Kept | None = None
+        #: The number of the epoch to come, from 0.
+        self.epoch = 0
+        #: The copies that hold the moving average in place of their own weights.
+        self.averaged: set[int] = set()
+        self._current = 0
+        self._first_steps = list(itertools.accumulate((b.steps for b in batchers[:-1]), initial=0))
+        self._logits: dict[int, HeldOut] = {}
 
-    def use_averages(self, wanted: bool) -> None:
-        if wanted != self.averaged and getattr(self.model.optimizer, "average", False):
-            self.model.optimizer.swap_averages()
-        self.averaged = wanted
+    def train(self, callbacks: Sequence[keras.callbacks.Callback] = (), **options: Any) -> Any:
+        """Run Keras's own loop, with these options of `keras.Model.fit`."""
+        epochs = itertools.count(self.epoch)
+        batches = (x for epoch in epochs for batcher in self.batchers for x in batcher.epoch(epoch))
+        return keras.Model.fit(
+            self.model,
+            kernels.feed(batches),
+            callbacks=[self, *callbacks],
+            initial_epoch=self.epoch,
+            shuffle=False,
+            **options,
+        )
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self.use_averages(False)
+        if self.validation is not None:
+            self.validation.calibrator.remove_lift()
+        self._enter(0)
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        if batch in self._first_steps[1:]:
+            self._leave()
+            self._enter(self._current + 1)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if batch == 0:  # Not earlier: TensorFlow sets the allocator its own way as a pass begins.
+            keep_freed_memory()
         if not math.isfinite(logs["loss"]):
             raise TrainingError(
-                f"The loss became {logs['loss']} in epoch {self.epochs + 1}, so training stopped. "
+                f"The loss became {logs['loss']} in epoch {self.epoch + 1}, so training stopped. "
                 "Lower the learning rate, or look for extreme weights or vectors."
             )
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.on_train_batch_end(0, logs)
-        self.use_averages(True)
-        self.epochs = epoch + 1
-        if self.validation is not None and self.epochs % self.frequency == 0:
-            scored = Scored(self.model, self.validation)
-            logs.update(scored.validation_logs())
-            self._judge(epoch, logs, scored)
-        if self.backup is not None and writes():
-            self.backup.write(self)
+        self.on_train_batch_end(-1, logs)
+        self._leave()
+        self.replicas.average(sorted(self._logits))
+        if self._is_due():
+            self._validate(epoch, logs)
+        self.epoch = epoch + 1
 
-    def _judge(self, epoch: int, logs: dict[str, float], scored: Scored) -> None:
-        if self.monitor not in logs:
-            raise InputError(f"monitor is {self.monitor!r}; choose from: {', '.join(logs)}.")
-        if self.patience is None:
-            return
-        falls = any(word in self.monitor for word in ("loss", "error", "entropy"))
-        score = (logs[self.monitor] * (1 if falls else -1), logs[DEFAULT_MONITOR])
-        best = self.best
-        if score < best.score:
-            tied = score[0] == best.score[0]
-            clear = score[tied] < best.score[tied] * (1 - self.least_gain * (falls or tied))
-            last_gain = epoch if clear else best.last_gain
-            self.best = Best(epoch, score, self.model.get_weights(), scored, last_gain)
-        if epoch - self.best.last_gain >= self.patience:
-            self.model.stop_training = True
+    def _is_due(self) -> bool:
+        return self.validation is not None and (self.epoch + 1) % self.validation.frequency == 0
 
-    def keep_best(self) -> None:
-        if self.best.weights is not None:
-            self.model.set_weights(self.best.weights)
+    def _enter(self, number: int) -> None:
+        model, self._current = self.model, number
+        self.replicas.enter(number)
+        if number in self.averaged:
+            self.averaged.remove(number)
+            _swap_averages(model)
+
+    def _leave(self) -> None:
+        model, number = self.model, self._current
+        _swap_averages(model)
+        self.averaged.add(number)
+        if self.validation is not None and self._is_due():
+            self._logits[number] = score(model, self.validation.folds[number])
+        self.replicas.leave(number)
+
+    def _validate(self, epoch: int, logs: dict[str, Any]) -> None:
+        assert self.validation is not None
+        model, stopping = self.model, self.validation.stopping
+        folds = [self.validation.folds[number] for number in self._logits]
+        data = folds[0].only(np.concatenate([fold.rows for fold in folds]))
+        held = HeldOut.joined(list(self._logits.values()))
+        if self.validation.honest:
+            logs.update(validation_logs(model, data, held))
+        calibrated = self._calibrate(held)
+        if stopping is None:
+            is_best = len(self.batchers) > 1  # Else `finish` can do without a copy of the weights.
+        else:
+            if stopping.monitor not in logs:
+                names = ", ".join(logs)
+                raise InputError(f"monitor is {stopping.monitor!r}; choose from: {names}.")
+            if stopping.lower_is_better is None:
+                stopping.lower_is_better = stopping.monitor == DEFAULT_MONITOR or lower_is_better(
+                    model, data, held, stopping.monitor
+                )
+            is_best = stopping.is_best(epoch, logs)
+            if stopping.has_stalled(epoch):
+                model.stop_training = True
+        if is_best:
+            self.kept = self._snapshot(epoch, calibrated)
+
+    def _calibrate(self, held: HeldOut) -> HeldOut | None:
+        assert self.validation is not None
+        calibrator = self.validation.calibrator
+        if self.validation.honest:
+            return calibrator.calibrate(held)
+        self.model.calibration.temperature.assign(calibrator.earlier_temperature(held))
+        return None
+
+    def _snapshot(self, epoch: int, held: HeldOut | None) -> Kept:
+        assert self.validation is not None
+        return Kept(epoch, self.model.get_weights(), self.validation.calibrator.lift, held)
+
+    def finish(self) -> HeldOut | None:
+        """Leave the model with the weights to keep, calibrated. Returns its held-out logits."""
+        if self.validation is None or not self.epoch:
+            return None
+        if self.kept is not None:
+            self.model.set_weights(self.kept.weights)
+            self.validation.calibrator.lift = self.kept.lift
+            return self.kept.held_out
+        self.validation.calibrator.remove_lift()
+        return self._calibrate(score(self.model, self.validation.folds[0]))
 
 
-class Backup:
-    """A file with all that a run needs to go on from its last finished epoch."""
-
-    def __init__(self, path: Path, run: str) -> None:
-        self.path, self.run = path, run
-
-    def write(self, supervisor: Supervisor) -> None:
-        model, best = supervisor.model, supervisor.best
-        state = [variable.numpy() for variable in [*model.variables, *model.optimizer.variables]]
-        earlier = best.weights if best.weights and best.epoch < supervisor.epochs - 1 else []
-        progress = [supervisor.epochs, best.epoch, best.last_gain, *best.score]
-        with atomic(self.path) as draft, draft.open("wb") as file:
-            np.savez(file, *state, *earlier, run=self.run, progress=progress)
-
-    def restore(self, supervisor: Supervisor) -> None:
-        if not self.path.exists():
-            return
-        with np.load(self.path) as saved:
-            if saved["run"] != self.run:
-                raise InputError(f"{self.path} is from other data or settings; it cannot resume.")
-            epochs, best_epoch, last_gain, *score = saved["progress"].tolist()
-            arrays = [saved[f"arr_{number}"] for number in range(len(saved.files) - 2)]
-        model = supervisor.model
-        variables = [*model.variables, *model.optimizer.variables]
-        for variable, array in zip(variables, arrays, strict=False):
-            variable.assign(array)
-        weights = arrays[len(variables) :] or (model.get_weights() if best_epoch >= 0 else None)
-        supervisor.best = Best(int(best_epoch), tuple(score), weights, None, int(last_gain))
-        supervisor.epochs, supervisor.averaged = int(epochs), True
+def _swap_averages(model: Network) -> None:
+    if isinstance(model.optimizer, RowSparseAdam):
+        model.optimizer.swap_averages()

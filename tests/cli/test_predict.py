@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from keras_textclf.cli.predict import Answers
+from keras_textclf.heads import MultiLabel
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_abstaining_runners_up_and_probabilities(textclf, lite, lines):
 
 def test_several_labels_per_text():
     class Tags:
-        label_names, thresholds, multi_label = ("a", "b"), (0.5, 0.5), True
+        head, thresholds = MultiLabel(["a", "b"]), np.float32([0.5, 0.5])
 
         def predict(self, texts):
             return np.array([[0.9, 0.8], [0.1, 0.2], [0.5, 0.4]], np.float32)

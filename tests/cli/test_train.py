@@ -26,7 +26,7 @@ def test_default_training(trained, model, folder):
     assert trained.out.startswith(f"Saved {model}") and trained.out.count("\n") == 1
     assert "60 rows, 2 labels" in trained.err and "Epoch 1/" in trained.err
     loaded = ktc.load_model(model)
-    assert loaded.parts.architecture == "fasttext"
+    assert loaded.description.architecture == "fasttext"
     assert loaded.text_columns == ["it's $ubject", "text"]
     assert loaded.classify(["my pin", "快递"]) == ["card", "parcel"]
     assert not list(folder.glob("*.resume"))
@@ -49,12 +49,12 @@ def test_flags_reach_the_builder_and_fit(textclf, tickets, tmp_path, fits, monke
         *("--log-dir", tmp_path / "logs", "--out", tmp_path / "m.keras"),
     )
     ((fitted, settings),) = fits
-    assert fitted.parts.examples.source.stream
+    assert fitted.memory.examples.source.stream
     assert settings["class_weight"] == {"card": 2} and settings["batch_size"] == 10
     assert "validating on 60" in result.err and "best val_accuracy" in result.err
     assert fitted.history.epoch == [0, 1] and list(tmp_path.glob("logs/*/events*"))
     loaded = ktc.load_model(tmp_path / "m.keras")
-    assert loaded.encoder.output.shape[-1] == 6 and loaded.parts.seed == 7
+    assert loaded.encoder.output.shape[-1] == 6 and loaded.description.seed == 7
     assert "zebra" in loaded.featurizers["words"].words
     assert loaded.thresholds[0] > 0 == loaded.thresholds[1]
 
@@ -80,6 +80,6 @@ def test_every_builder_option_has_a_flag(textclf, name):
 
 
 def test_models_shows_defaults(textclf):
-    lines = [line.split() for line in textclf("models", "textcnn", "bert").out.splitlines()]
-    assert ["--kernel-sizes", "N,N", "2,3,4"] in lines
-    assert ["--trainable", "/", "--no-trainable", "--trainable"] in lines
+    shown = " ".join(textclf("models", "textcnn", "bert").out.split())
+    assert "--kernel-sizes N,N The widths, in words. By default 2,3,4." in shown
+    assert "--trainable / --no-trainable Whether" in shown and "By default --trainable." in shown

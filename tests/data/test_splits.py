@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_textclf.data.batches import distinct_ids, sorted_batches, training_batches
-from keras_textclf.data.splits import folds, hold_out
+from keras_textclf.data.splits import Splitter
 
 rows_of = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 30)), min_size=2, max_size=80)
 
@@ -11,22 +11,26 @@ rows_of = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 30)), min_size=2,
 @given(rows_of, st.floats(0.01, 0.9), st.integers(0, 9), st.booleans())
 def test_a_split_keeps_every_label_and_never_parts_duplicates(rows, share, seed, multi_label):
     labels, keys = np.array(rows).T
-    targets = (labels[:, None] >> np.arange(3) & 1).astype(np.uint8) if multi_label else labels
-    for train, held in [hold_out(targets, keys, share, seed), *folds(targets, keys, 3, seed)]:
-        assert sorted([*train, *held]) == list(range(len(rows))) and len(train)
+    flags = labels[:, None] >> np.arange(3) & 1 if multi_label else np.eye(5)[labels]
+    splitter = Splitter(np.nonzero(flags), keys, seed)
+    for held in [splitter.hold_out(round(share * len(rows))), *splitter.folds(3)]:
+        train = np.setdiff1d(np.arange(len(rows)), held)
+        assert len(train) and len(train) + len(held) == len(rows)
         assert not set(keys[train]) & set(keys[held])
-        if multi_label:
-            assert (targets[train].any(axis=0) == targets.any(axis=0)).all()
-        else:
-            assert set(labels[train]) == set(labels)
+        assert (flags[train].any(axis=0) == flags.any(axis=0)).all()
 
 
 def test_a_sorted_file_is_split_in_proportion_and_by_seed():
     targets, keys = np.repeat([0, 1, 2], [900, 90, 10]), np.arange(1000)
-    held = hold_out(targets, keys, 0.1, seed=0)[1]
+    held, again, other = (Splitter((keys, targets), keys, s).hold_out(100) for s in (0, 0, 1))
     assert np.bincount(targets[held]).tolist() == [90, 9, 1]
-    assert np.array_equal(held, hold_out(targets, keys, 0.1, seed=0)[1])
-    assert not np.array_equal(held, hold_out(targets, keys, 0.1, seed=1)[1])
+    assert np.array_equal(held, again) and not np.array_equal(held, other)
+
+
+def test_learned_rows_and_their_duplicates_are_never_held_out():
+    rows = np.arange(100)
+    splitter = Splitter((rows, rows % 2), rows % 50, 0, learned=rows < 30)
+    assert sorted(np.concatenate(splitter.folds(5))) == [*range(30, 50), *range(80, 100)]
 
 
 @given(st.lists(st.integers(0, 300), min_size=1, max_size=200), st.integers(1, 40), st.booleans())

@@ -4,8 +4,8 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
-from keras_textclf.evaluation.calibration import probabilities_from
-from keras_textclf.evaluation.predictor import Predictor
+from keras_textclf.heads import MultiLabel, SingleLabel
+from keras_textclf.runtime.predictor import Predictor
 from keras_textclf.text.scanning import token_spans
 
 
@@ -13,8 +13,8 @@ class WordWeights(Predictor):
     """A model whose logits are the sum of a known vector for each word."""
 
     def __init__(self, weights, label_names, multi_label=False):
-        self.weights, self.label_names, self.multi_label = weights, label_names, multi_label
-        self.thresholds = np.full(len(label_names), 0.5 * multi_label)
+        self.weights, self.head = weights, (MultiLabel if multi_label else SingleLabel)(label_names)
+        self.thresholds = self.head.default_thresholds
         self.calls = []
 
     @staticmethod
@@ -27,7 +27,7 @@ class WordWeights(Predictor):
         for row, text in zip(logits, texts, strict=True):
             for word in self.words(text):
                 row += self.weights.get(word, 0)
-        return probabilities_from(logits, self.multi_label)
+        return self.head.probabilities(logits)
 
 
 @pytest.fixture(scope="session")

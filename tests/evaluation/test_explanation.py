@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from keras_textclf.errors import InputError
 from keras_textclf.evaluation.explanation import explain_by_occlusion
+from keras_textclf.heads import SingleLabel
 
 WEIGHTS = {"good": [0, 2], "bad": [1, 0], "好": [0, 3], "superb": [0, 30]}
 
@@ -63,7 +64,7 @@ def test_work_is_bounded_and_every_word_is_scored(words):
         return [[0.1, 0.9] if variant.startswith("good") else [0.5, 0.5] for variant in texts]
 
     spans = [(start, start + 4) for start in range(0, len(text), 5)]
-    explanation = explain_by_occlusion(predict, text, spans, "ab", False, lambda _: 1)
+    explanation = explain_by_occlusion(predict, text, spans, SingleLabel("ab"), lambda _: 1)
     (batch,) = batches
     assert len(batch) <= 401
     assert sum(map(len, batch)) < 10_000_000

@@ -8,9 +8,10 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from keras_textclf.errors import InputError
-from keras_textclf.evaluation.decisions import classify_probabilities
-from keras_textclf.evaluation.metrics import accuracy, evaluate_predictions, macro_f1
+from keras_textclf.evaluation.metrics import macro_f1
 from keras_textclf.evaluation.terminal import display_width
+from keras_textclf.heads import SingleLabel
+from tests.samples import evaluate
 
 NAMES = ["a", "b", "c", "d"]
 
@@ -31,8 +32,7 @@ def assert_matches_scikit_learn(result, true, predicted, present):
         true, predicted, labels=present, zero_division=0
     )
     np.testing.assert_allclose([result.per_label[i][1:] for i in present], np.transpose(wanted))
-    assert accuracy(predicted, true) == pytest.approx(result.accuracy)
-    assert macro_f1(predicted, true) == pytest.approx(result.macro_f1)
+    assert macro_f1(result.predicted, result.expected) == pytest.approx(result.macro_f1)
 
 
 @settings(max_examples=30)
@@ -40,9 +40,7 @@ def assert_matches_scikit_learn(result, true, predicted, present):
 def test_single_label_figures_match_scikit_learn(seed, rows):
     probabilities, true = guesses(np.random.default_rng(seed), rows)
     true[0] = 4
-    result = evaluate_predictions(
-        probabilities, np.array([*NAMES, "new"])[true], NAMES, None, False
-    )
+    result = evaluate(probabilities, np.array([*NAMES, "new"])[true], NAMES, None, False)
     predicted = probabilities.argmax(axis=1)
     assert_matches_scikit_learn(result, true, predicted, np.union1d(true, predicted))
     assert result.unseen_labels == ["new"]
@@ -60,25 +58,25 @@ def test_multi_label_figures_match_scikit_learn(seed, rows):
     true[0, 4] = True
     labels = [np.array([*NAMES, "new"])[row].tolist() for row in true]
     thresholds = [0.5, 0.7, 0.9, 0.3]
-    result = evaluate_predictions(probabilities, labels, NAMES, thresholds, True)
+    result = evaluate(probabilities, labels, NAMES, thresholds, True)
     predicted = np.pad(probabilities >= thresholds, ((0, 0), (0, 1)))
     present = np.flatnonzero((true | predicted).any(axis=0))
     assert_matches_scikit_learn(result, true, predicted, present)
 
 
 def test_multi_label_confusions_pair_missed_with_wrongly_given():
-    result = evaluate_predictions([[1, 0, 1, 0]], [["a", "b"]], NAMES, None, True)
+    result = evaluate([[1, 0, 1, 0]], [["a", "b"]], NAMES, None, True)
     assert result.confusions == [("b", "c", 1)]
 
 
 def test_no_label_expected_or_given():
-    result = evaluate_predictions(np.zeros((2, 4)), [[], []], NAMES, None, True)
+    result = evaluate(np.zeros((2, 4)), [[], []], NAMES, None, True)
     assert (result.accuracy, result.macro_f1) == (1, 0)
 
 
 @pytest.mark.parametrize("labels", [[7, 3], ["7", "3"], np.array([7, 3]), [[0, 1], [1, 0]]])
 def test_every_spelling_of_the_labels(labels):
-    result = evaluate_predictions([[0.1, 0.9], [0.8, 0.2]], labels, np.array([3, 7]), None, False)
+    result = evaluate([[0.1, 0.9], [0.8, 0.2]], labels, np.array([3, 7]), None, False)
     found = json.loads(json.dumps(result.to_dict(), allow_nan=False))
     assert [found[key] for key in ("rows", "accuracy", "macro_f1", "micro_f1")] == [2, 1, 1, 1]
     assert [score["label"] for score in found["per_label"]] == [3, 7]
@@ -89,7 +87,7 @@ def test_intervals_cover_the_true_figure_95_times_in_100():
     rng = np.random.default_rng(0)
 
     def sample(rows):
-        return evaluate_predictions(*guesses(rng, rows), range(4), None, False)
+        return evaluate(*guesses(rng, rows), range(4), None, False)
 
     truth, samples = sample(40_000), [sample(300) for _ in range(300)]
     for key in truth.intervals:
@@ -101,13 +99,11 @@ def test_intervals_cover_the_true_figure_95_times_in_100():
 
 def test_the_printed_cut_offs_give_the_promised_accuracy_and_share():
     probabilities, true = guesses(np.random.default_rng(0), 1000)
-    result = evaluate_predictions(probabilities, true, range(4), None, False)
+    result = evaluate(probabilities, true, range(4), None, False)
     assert [point.accuracy for point in result.coverage] == [0.9, 0.95, 0.99]
     for point in result.coverage:
         cutoff = float(point.cutoff_text)
-        answers = classify_probabilities(
-            probabilities, range(4), None, False, min_confidence=cutoff
-        )
+        answers = SingleLabel(range(4)).answers(probabilities, np.zeros(4), min_confidence=cutoff)
         right = [a == b for a, b in zip(answers, true, strict=True) if a is not None]
         assert len(right) / 1000 == point.share
         assert np.mean(right) >= point.accuracy
@@ -115,7 +111,7 @@ def test_the_printed_cut_offs_give_the_promised_accuracy_and_share():
 
 def test_terminal_form_is_aligned_and_safe():
     names = ["账单问题", "cafe\u0301", "x\x1b[2J\n"]
-    text = str(evaluate_predictions(np.eye(3), [names[1], names[0], "新"], names, None, False))
+    text = str(evaluate(np.eye(3), [names[1], names[0], "新"], names, None, False))
     table = next(part for part in text.split("\n\n") if "Precision" in part).splitlines()
     assert len(table) == 5
     assert len(set(map(display_width, table))) == 1
@@ -139,10 +135,9 @@ def test_terminal_form_is_aligned_and_safe():
 )
 def test_bad_arguments_are_named(probabilities, labels, name):
     with pytest.raises(InputError, match=name):
-        evaluate_predictions(probabilities, labels, NAMES, None, False)
+        evaluate(probabilities, labels, NAMES, None, False)
 
 
-@pytest.mark.parametrize("function", [accuracy, macro_f1])
-def test_shapes_are_never_broadcast(function):
-    with pytest.raises(InputError, match="same shape"):
-        function([0, 1], [[0], [1]])
+def test_shapes_are_never_broadcast():
+    with pytest.raises(ValueError, match="same shape"):
+        macro_f1(np.eye(2, dtype=bool), np.ones((2, 1), bool))

@@ -17,7 +17,7 @@ def test_classify_explain_and_assess_share_the_thresholds(word_model):
 
 def test_importing_loads_nothing_slow():
     code = (
-        "import sys, keras_textclf.evaluation.predictor, keras_textclf.evaluation.report;"
+        "import sys, keras_textclf.runtime.predictor, keras_textclf.evaluation.report;"
         "print(*{'keras', 'tensorflow', 'scipy', 'sklearn', 'jinja2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

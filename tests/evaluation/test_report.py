@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from keras_textclf.errors import InputError
-from keras_textclf.evaluation.metrics import evaluate_predictions
 from keras_textclf.evaluation.report import write_report
+from tests.samples import evaluate
 
 
 class Page(HTMLParser):
@@ -63,7 +63,7 @@ def test_text_stays_text_and_nothing_is_fetched(render, word_model, multi_label,
 def test_a_thousand_labels_show_the_most_confused(render):
     labels = np.arange(1000)
     labels[900:] = labels[900:][::-1]
-    result = evaluate_predictions(np.eye(1000), labels, range(1000), None, False)
+    result = evaluate(np.eye(1000), labels, range(1000), None, False)
     page = render(result, ["long text " * 10_000] * 1000)
     assert "80 most confused of the 1,000 labels" in page.text
     drawn = re.findall(r'<g class="band"><title>(\d+)<', page.source)
@@ -73,13 +73,13 @@ def test_a_thousand_labels_show_the_most_confused(render):
 
 
 def test_labels_that_are_confused_are_neighbours(render):
-    result = evaluate_predictions(np.eye(6), [3, 4, 5, 0, 1, 2], range(6), None, False)
+    result = evaluate(np.eye(6), [3, 4, 5, 0, 1, 2], range(6), None, False)
     drawn = re.findall(r'<g class="band"><title>(\d+)<', render(result, ["a"] * 6).source)
     assert [abs(int(a) - int(b)) for a, b in zip(drawn[::2], drawn[1::2], strict=True)] == [3] * 3
 
 
 def test_one_right_row_of_tokens(render):
-    result = evaluate_predictions([[1, 0]], [False], [False, True], None, False)
+    result = evaluate([[1, 0]], [False], [False, True], None, False)
     assert "None to show" in render(result, [["a", "b"]]).text
     with pytest.raises(InputError, match="texts"):
         render(result, ["a", "b"])

@@ -17,7 +17,7 @@ import keras_textclf as ktc
 from keras_textclf.errors import ExportError, InputError
 from keras_textclf.export import exporting
 from keras_textclf.export.graph_ops import codes_of_bytes, codes_of_strings
-from keras_textclf.export.versions import publish
+from keras_textclf.runtime.versions import publish
 from keras_textclf.text.arrays import code_points
 from tests.samples import build_tiny, tickets, trained
 
@@ -83,7 +83,7 @@ def test_thresholds_and_chinese_words_are_in_both_exports(multi_label, tmp_path)
     model.fit(epochs=15, validation_split=0, verbose=0)
     raw = [text.replace(" ", "") for text in texts[:4]]
     assert model.classify(raw) == labels[:4]
-    model.head.temperature.assign(3.0)
+    model.calibration.temperature.assign(3.0)
     model.set_threshold(2, 0.4 if multi_label else 1.0)
     expected = model.classify(raw)
     assert multi_label or expected[1] != 2

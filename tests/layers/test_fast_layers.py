@@ -121,16 +121,6 @@ def test_final_states():
     )
 
 
-def test_projection_with_max_pooling():
-    fast, plain = ProjectedMaxPool(5), keras.layers.Dense(5, activation="tanh")
-    assert_same(
-        fast,
-        lambda rows, training: fast(embedded(rows), KEEP, training=training),
-        plain,
-        lambda rows: ops.max(plain(embedded(rows)) + 9 * (ONES - 1), axis=1),
-    )
-
-
 def test_projection_of_a_sequence_beside_looked_up_rows():
     fast, plain = ProjectedMaxPool(5), keras.layers.Dense(5, activation="tanh")
 

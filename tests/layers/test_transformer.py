@@ -84,7 +84,6 @@ def test_block_has_the_outputs_and_gradients_of_plain_layers(
 
 
 def large_batch(rows, length):
-    """Enough tokens for a backend to cut them into tiles, which they do not fill."""
     random = np.random.default_rng(length)
     x, target = random.normal(size=(2, rows, length, DIM)).astype("float32")
     return x, np.arange(length) < random.integers(1, length + 1, (rows, 1)), target

@@ -4,8 +4,8 @@ from gensim.models import KeyedVectors
 
 import keras_textclf as ktc
 from keras_textclf.errors import InputError
+from keras_textclf.layers.base import layers_of
 from keras_textclf.pretrained import embeddings, presets
-from keras_textclf.training.step import layers_of
 from tests.samples import TINY_BERT, build_tiny, tickets
 
 TEXTS, LABELS = ["good film", "bad film", "good unheard", "bad"] * 8, ["yes", "no"] * 16

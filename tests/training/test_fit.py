@@ -8,7 +8,7 @@ import tensorflow as tf
 
 import keras_textclf as ktc
 from keras_textclf.errors import InputError, TrainingError
-from keras_textclf.training import dataset
+from keras_textclf.training import labeled
 from tests.samples import build_tiny, tickets
 
 TEXTS, LABELS = tickets(90)
@@ -59,7 +59,7 @@ def test_the_best_epoch_is_kept_by_the_chosen_metric():
     history = model.fit(validation_data=misleading, monitor="val_loss", verbose=0)
     losses = history.history["val_loss"]
     assert history.params["kept_epoch"] == np.argmin(losses) + 1 < len(losses) < 40
-    model.head.reset()
+    model.calibration.temperature.assign(1.0)
     assert model.evaluate(*misleading, verbose=0)[0] == pytest.approx(min(losses), rel=1e-4)
 
 
@@ -105,7 +105,7 @@ def test_unseen_labels_are_errors_and_are_named(capsys):
 
 
 def test_every_form_of_the_data_gives_the_same_model(monkeypatch):
-    monkeypatch.setattr(dataset, "_STREAM_MEMORY", 10)
+    monkeypatch.setattr(labeled, "_STREAM_MEMORY", 10)
     shuffled = np.random.default_rng(0).permutation(len(TEXTS))
     forms = [
         (TEXTS, LABELS),
@@ -189,7 +189,9 @@ def test_an_interrupt_leaves_the_best_weights():
 
 def test_a_nan_loss_stops_training_and_is_not_saved(tmp_path):
     model = build_tiny("textcnn", TEXTS, LABELS)
-    model.parts.recipe = dataclasses.replace(model.recipe, learning_rate=1e30, table_rate=1e30)
+    model.description.recipe = dataclasses.replace(
+        model.recipe, learning_rate=1e30, table_rate=1e30
+    )
     model.compile()
     with pytest.raises(TrainingError, match="loss became"):
         model.fit(verbose=0)

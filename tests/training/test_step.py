@@ -83,7 +83,7 @@ def test_the_perturbation_matches_finite_differences():
     for place in np.ndindex(shift.shape):
         step = np.zeros_like(shift)
         step[place] = 0.05
-        up, down = (adversary.loss(adversary.lookup.rows, s)[0] for s in (step, -step))
+        up, down = (adversary.loss(adversary.lookup.vectors, s)[0] for s in (step, -step))
         slope[place] = ops.convert_to_numpy(up - down)
     expected = 2.0 * slope / np.linalg.norm(slope, axis=(1, 2), keepdims=True)
     np.testing.assert_allclose(shift, expected, atol=0.02)

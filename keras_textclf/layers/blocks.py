@@ -1,0 +1,134 @@
+"""What an architecture is written in: a batch of tokens, and a function for each layer on it."""
+
+from typing import NamedTuple
+
+import keras
+
+from keras_textclf.backend import Tensor
+from keras_textclf.layers.adversarial import Perturbation
+from keras_textclf.layers.characters import Backwards, FlattenTo, MaskedPool
+from keras_textclf.layers.convolution import ConvMaxPool, TokenConv
+from keras_textclf.layers.lookup import Expand
+from keras_textclf.layers.pooling import (
+    AttentionPooling,
+    FinalStates,
+    MeanOverTime,
+    ProjectedMaxPool,
+)
+from keras_textclf.layers.recurrent import BiLSTM, Contexts
+from keras_textclf.layers.seeds import initializer, next_seed
+
+
+class Tokens(NamedTuple):
+    """A batch of texts with a vector for each token, in a graph that is being built.
+
+    As long as a vector depends on its word alone, repeats share it: `vectors` is [distinct words,
+    dim], and `indices` [batch, time] pick from it. Layers then work once for each distinct word.
+    After a layer that reads the context, `vectors` is [batch, time, dim] and has none.
+    """
+
+    vectors: Tensor
+    indices: Tensor | None
+    #: [batch, time], false on padding.
+    mask: Tensor
+
+    @classmethod
+    def of(cls, sequence: Tensor, mask: Tensor) -> "Tokens":
+        return cls(sequence, None, mask)
+
+    @property
+    def dim(self) -> int:
+        return self.vectors.shape[-1]
+
+    def map(self, layer: keras.Layer) -> "Tokens":
+        """Apply a layer that treats each vector by itself."""
+        return self._replace(vectors=layer(self.vectors))
+
+    def sequence(self) -> Tensor:
+        """[batch, time, dim]."""
+        return self.vectors if self.indices is None else Expand()(self.vectors, self.indices)
+
+    def with_sequence(self, sequence: Tensor) -> "Tokens":
+        """The same tokens with these vectors, [batch, time, dim]."""
+        return Tokens.of(sequence, self.mask)
+
+    def through(self, layer: keras.Layer) -> "Tokens":
+        """Apply a layer that maps a sequence and its mask to another sequence."""
+        return self.with_sequence(layer(self.sequence(), self.mask))
+
+
+def drop(rate: float) -> keras.Layer:
+    return keras.layers.Dropout(rate, seed=next_seed())
+
+
+def dense(units: int, activation: str | None = None, start: str = "glorot_uniform") -> keras.Layer:
+    return keras.layers.Dense(units, activation, kernel_initializer=initializer(start))
+
+
+def concatenate(first: Tokens, second: Tokens) -> Tokens:
+    """Two sets of vectors for the same tokens, side by side."""
+    return first._replace(vectors=keras.layers.concatenate([first.vectors, second.vectors]))
+
+
+def add(first: Tokens, second: Tokens) -> Tokens:
+    return first._replace(vectors=keras.layers.add([first.vectors, second.vectors]))
+
+
+def backwards(words: Tokens) -> Tokens:
+    return words._replace(indices=Backwards()(words.indices, words.mask))
+
+
+def perturbed(words: Tokens, epsilon: float) -> Tokens:
+    """Unchanged, but for the adversarial shift of this length that training adds."""
+    vectors, indices = Perturbation(epsilon)(words.vectors, words.indices)
+    return Tokens(vectors, indices, words.mask)
+
+
+def convolve(tokens: Tokens, filters: int, width: int, start: str = "glorot_uniform") -> Tokens:
+    """A convolution and a ReLU."""
+    return tokens.with_sequence(TokenConv(filters, width, start)(*tokens))
+
+
+def max_pool(tokens: Tokens, size: int) -> Tokens:
+    return Tokens.of(*MaskedPool(size)(tokens.sequence(), tokens.mask))
+
+
+def bilstm(tokens: Tokens, units: int) -> tuple[Tokens, Tokens]:
+    """The forward and the backward direction's states."""
+    forward, backward = BiLSTM(units)(*tokens)
+    return tokens.with_sequence(forward), tokens.with_sequence(backward)
+
+
+def contexts(tokens: Tokens, units: int) -> Tokens:
+    """What stands left and right of each token, as read by two LSTMs."""
+    return tokens.with_sequence(Contexts(units)(*tokens))
+
+
+# From tokens to one vector for each text.
+
+
+def conv_max_over_time(words: Tokens, filters: int, width: int) -> Tensor:
+    return ConvMaxPool(filters, width)(*words)
+
+
+def tanh_max_over_time(in_context: Tokens, words: Tokens, units: int) -> Tensor:
+    """A dense layer with tanh on both sets of vectors, then the maximum over the text."""
+    return ProjectedMaxPool(units)(in_context.vectors, words.mask, words.vectors, words.indices)
+
+
+def mean_over_time(tokens: Tokens) -> Tensor:
+    return MeanOverTime()(tokens.sequence(), tokens.mask)
+
+
+def attention(tokens: Tokens) -> Tensor:
+    vector, _ = AttentionPooling(name="attention")(tokens.sequence(), tokens.mask)
+    return vector
+
+
+def final_states(forward: Tokens, backward: Tokens) -> Tensor:
+    return FinalStates()(forward.vectors, backward.vectors, forward.mask)
+
+
+def flatten(tokens: Tokens, length: int) -> Tensor:
+    """The first `length` vectors, end to end."""
+    return FlattenTo(length)(tokens.sequence())

@@ -1,0 +1,1 @@
+"""Training several models to choose among them."""

@@ -1,1 +1,0 @@
-"""Making models from models: choosing, averaging, distilling, shrinking, retraining."""

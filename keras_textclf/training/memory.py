@@ -1,0 +1,23 @@
+"""What a model remembers of its data and of its last `fit`. None of it is ever saved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from keras_textclf.data.examples import Examples
+from keras_textclf.evaluation.held_out import HeldOut
+
+
+@dataclass
+class Memory:
+    #: What `fit()` trains on when it is given nothing.
+    examples: Examples | None = None
+    unlabeled: list[str] | None = None
+    #: The share of the training texts' tokens that had a pretrained vector.
+    embedding_coverage: float | None = None
+    #: The calibrated logits for the rows that the last fit held out.
+    held_out: HeldOut | None = None
+    #: Finishes the last fit on its held-out rows, if that has not been done. Its argument is the
+    #: share of the usual steps to take.
+    refit: Callable[[float], object] | None = None
+    #: Why the last fit gave a model that is of no use, if it did.
+    uselessness: str | None = None

@@ -1,0 +1,1 @@
+"""A model from a model: pruned, shrunk, distilled, averaged or retrained."""

@@ -1,0 +1,48 @@
+"""Word vectors made once, in a form that any builder takes as `embeddings=`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_textclf.classifier import TextClassifier
+from keras_textclf.layers.base import layers_of
+from keras_textclf.layers.bert import BertEncoder
+from keras_textclf.pretrained.bert import BertCheckpoint, encoder_vectors
+from keras_textclf.pretrained.embeddings import pretrained_words
+from keras_textclf.text.arrays import NUMPY
+from keras_textclf.text.featurizer import TextChunks
+from keras_textclf.text.vocabulary import RESERVED_KEYS
+from keras_textclf.text.wordpiece import WordPieceFeaturizer
+from keras_textclf.text.words import WordFeaturizer
+from keras_textclf.transform.surgery import tables_of
+
+_FIRST_WORD = len(RESERVED_KEYS)
+
+
+def shared_vectors(source: Any, chunks: TextChunks, seed: int) -> Any:
+    """The table that `embeddings=source` gives for these texts."""
+    featurizer, matrix, _ = pretrained_words(source, chunks, None, None, seed)
+    # A builder takes the words that its texts lack from the top of the list.
+    ids = np.argsort(featurizer.counts[_FIRST_WORD:] > 0, kind="stable") + _FIRST_WORD
+    return _keyed(featurizer.select(ids).words, matrix[ids])
+
+
+def bert_vectors(model: TextClassifier, chunks: TextChunks, dim: int) -> Any:
+    """What the model's own BERT makes of each word of these texts, or None if it has no BERT."""
+    for name, pieces in model.featurizers.items():
+        if isinstance(pieces, WordPieceFeaturizer):
+            encoder, table = layers_of(model, BertEncoder)[0], tables_of(model, name)[0]
+            checkpoint = BertCheckpoint([], True, pieces.max_length, table.table.numpy(), encoder)
+            words = WordFeaturizer.learn(chunks, None).words[_FIRST_WORD:]
+            ids = [row[row > 0] for row in pieces.pad(NUMPY, pieces.rows(words))]
+            return _keyed(words, encoder_vectors(checkpoint, ids, dim))
+    return None
+
+
+def _keyed(words: Sequence[str], matrix: np.ndarray) -> Any:
+    from gensim.models import KeyedVectors
+
+    vectors = KeyedVectors(matrix.shape[1])
+    vectors.add_vectors(list(words), matrix)
+    return vectors

@@ -1,0 +1,120 @@
+import json
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import keras_textclf as ktc
+from keras_textclf.evaluation.held_out import HeldOut
+from keras_textclf.models.bert import FINE_TUNING
+from keras_textclf.search import auto, pacing
+from keras_textclf.search.blending import Blend, smallest_of_best
+from keras_textclf.search.trials import Split, Trial
+from tests.samples import tickets
+
+
+def only(monkeypatch, *candidates, folds=1):
+    monkeypatch.setattr(auto, "CANDIDATES", candidates)
+    monkeypatch.setattr(auto, "_FOLDS", folds)
+
+
+def test_a_tiny_budget_on_many_rows_still_gives_a_model():
+    texts, labels = tickets(6000)
+    model, board = ktc.auto_train(texts, labels, time_budget=0.001, verbose=0)
+    assert board.chosen == model.description.architecture == "fasttext"
+    assert model.history.epoch == [0]
+    assert "2,000 of the 6,000 rows" in str(board)
+    assert {entry.note for entry in board.entries[1:]} == {pacing.NO_TIME}
+    assert not any("bert" in entry.name or "vectors" in entry.name for entry in board.entries)
+
+
+def test_small_data_is_cross_validated_and_an_ensemble_fits_max_size(
+    monkeypatch, messages, tmp_path
+):
+    subwords = auto.Candidate("subwords", "fasttext", {"subwords": (3, 4)})
+    huge = auto.Candidate("huge", "textcnn", {"filters": 2000})
+    only(monkeypatch, auto.CANDIDATES[0], subwords, huge, folds=2)
+    monkeypatch.setattr(auto, "smallest_of_best", lambda trials: trials[-1])
+    monkeypatch.setattr("keras_textclf.search.blending._LEAST_SHARE", 0)
+    model, board = ktc.auto_train(messages, time_budget=3600, max_size="400KB", verbose=0)
+    entries = {entry.name: entry for entry in board.entries}
+    assert board.chosen == model.description.architecture == "ensemble"
+    assert "over max_size" in entries["huge"].note
+    assert entries["ensemble"].rows == len(messages)
+    assert 0.6 < entries["ensemble"].score < 0.95
+    assert model.text_columns == ["text"]
+    assert model.export(tmp_path / "m.tflite", quantize=True).stat().st_size <= 400_000
+    assert json.loads(json.dumps(board.to_dict()))["quantize"]
+
+
+def test_multi_label_data_is_ranked_by_macro_f1(monkeypatch):
+    only(monkeypatch, auto.CANDIDATES[0])
+    texts, labels = tickets(150)
+    lists = [
+        [label, *["urgent"] * ("!" in text)] for text, label in zip(texts, labels, strict=True)
+    ]
+    model, board = ktc.auto_train(texts, lists, time_budget=3600, verbose=0)
+    assert (board.metric, board.note) == ("macro_f1", "")
+    assert "10" in model.classify(["refund money paid"])[0]
+
+
+def guesser(split, size, noise, seed):
+    targets = split.head.encode(split.labels)[split.folds[0]]
+    logits = 2 * np.eye(3)[targets] + np.random.default_rng(seed).normal(
+        0, noise, (len(targets), 3)
+    )
+    return Trial(
+        str(seed),
+        split,
+        folds=[HeldOut(split.head, logits, targets, np.ones(len(targets)))],
+        size=size,
+    )
+
+
+def test_a_near_tie_goes_to_the_smaller_model_and_a_clear_lead_does_not():
+    split = Split([f"text {row}" for row in range(3000)], [0, 1, 2] * 1000, seed=0)
+    best, twin, poor = guesser(split, 30, 1, 0), guesser(split, 20, 1, 0), guesser(split, 10, 4, 1)
+    rows = best.held_out.errors.argsort()
+    twin.folds[0].logits[[*rows[:4], rows[-1]]] = 0  # Four answers are worse, one is better.
+    assert twin.held_out.errors.mean() > best.held_out.errors.mean()
+    assert smallest_of_best([best, twin, poor]) is twin
+    blend = Blend.of([best, other := guesser(split, 30, 1, 2), guesser(split, 5, 30, 3)])
+    assert set(blend.shares) == {best, other}
+    assert smallest_of_best([best, other, blend]) is blend
+
+
+def test_a_hopeless_model_is_dropped_and_an_improving_one_is_not(bag):
+    for losses, dropped in ([1.0, 0.99], True), ([1.0, 0.8], False):
+        pace = pacing.Pace(deadline=np.inf, best_loss=0.3)
+        pace.set_model(bag)
+        pace.steps = 1000
+        for epoch, loss in enumerate(losses):
+            pace.on_epoch_end(epoch, {"val_calibrated_loss": loss})
+        assert ("dropped" in pace.reason) == dropped
+
+
+def test_fine_tuning_is_shortened_to_the_time_left_and_not_skipped(monkeypatch):
+    split = Split(*tickets(9000), seed=0)
+    model = SimpleNamespace(recipe=FINE_TUNING, layers=[])
+    monkeypatch.setattr(pacing, "seconds_to_predict", lambda _, texts: 0.01 * len(texts))
+    plan = pacing.Pace(time.monotonic() + 200).plan(model, split, 0)
+    assert 4500 < plan["epochs"] * plan["steps_per_epoch"] * plan["batch_size"] < 6500
+    with pytest.raises(ktc.InputError, match=pacing.NO_TIME):
+        pacing.Pace(time.monotonic() + 50).plan(model, split, 0)
+
+
+def test_a_refit_that_does_not_fit_the_time_is_shortened():
+    split, shares = Split(*tickets(), seed=0), []
+    model = SimpleNamespace(memory=SimpleNamespace(refit=shares.append))
+    slow, quick = (Trial(name, split, [model]) for name in ("slow", "quick"))
+    search = auto.Search(split, time.monotonic() + 500, None, 0)
+    search._refit_seconds = {slow: 1000, quick: 1}
+    assert not search.refit(Blend("both", split, shares={slow: 0.7, quick: 0.3}))
+    assert shares == [1, pytest.approx(0.5, abs=0.02)]
+
+
+@pytest.mark.parametrize("option", [{"time_budget": 0}, {"max_size": "big"}, {"seed": -1}])
+def test_bad_options_are_named(option):
+    with pytest.raises(ktc.InputError, match=next(iter(option))):
+        ktc.auto_train(*tickets(), **option)
