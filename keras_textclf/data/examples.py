@@ -45,11 +45,11 @@ def _frame_rows(frame: Any, argument: str) -> Any:
     rows = [cells for _, cells in table.rows]
     if len(table.columns) == 1:
         return [cell for (cell,) in rows]
-    if not all(isinstance(cell, numbers.Real) for cells in rows for cell in cells):
+    if not all(isinstance(cell, numbers.Real | None) for cells in rows for cell in cells):
         if TEXT_NAMES.keys().isdisjoint(map(name_key, table.columns)):
             return [[cell for cell in cells if cell is not None] for cells in rows]
         raise InputError(f"{argument} has the columns {show_all(table.columns)}; give one of them.")
-    matrix: np.ndarray = np.array(rows)
+    matrix: np.ndarray = np.array([[cell or 0 for cell in cells] for cells in rows])
     if not (table.named and np.isin(matrix, (0, 1)).all()):
         return matrix
     named = [list(itertools.compress(table.columns, cells)) for cells in rows]

@@ -75,7 +75,7 @@ def test_class_names_are_kept(tmp_path):
 @each_frame
 def test_a_frame_as_labels(frame):
     assert as_list(frame({"label": LABELS}), "labels") == LABELS
-    several = {"spam": [1, 0, 1], "ad": [1, 0, 0]}
+    several = {"spam": [1, 0, 1], "ad": [1, None, 0]}
     assert as_list(frame(several), "labels") == [["spam", "ad"], [], ["spam"]]
     one_hot = {"spam": [True, False], "ham": [False, True]}
     assert as_list(frame(one_hot), "labels") == ["spam", "ham"]

@@ -203,6 +203,16 @@ def test_a_chatbots_examples_are_a_row_each(read, document):
     ]
 
 
+def test_examples_that_went_through_pandas(read):
+    content = pandas.DataFrame({"tag": BOT.keys(), "patterns": BOT.values()}).to_csv()
+    assert list(read(content)) == [(text, tag) for tag in BOT for text in BOT[tag]]
+
+
+def test_an_object_of_flags(read):
+    content = lines(*({"text": "x", "labels": {"a": flag, "b": True}} for flag in (0, 1)))
+    assert read(content, "a.jsonl").labels == [["b"], ["a", "b"]]
+
+
 def test_tokens_and_sentences_stay_one_text(read):
     tokens = [{"text": ["so", "good"], "label": "a"}, {"text": ["so", "bad"], "label": "b"}]
     assert read(lines(*tokens), "a.jsonl").texts == ["so good", "so bad"]

@@ -84,6 +84,29 @@ def test_bookkeeping_is_never_the_label(read):
             read(objects(text=BODIES, **{name: values}), "a.json")
 
 
+def test_a_topic_may_be_named_like_bookkeeping(read):
+    content = table("text,price,delivery_time,is_verified", BODIES[:2], [1, 0], [1, 1], [1, 0])
+    assert read(content).labels == [["price", "delivery_time"], ["delivery_time"]]
+
+
+@pytest.mark.parametrize("mark", ["_!_", " ||| "])
+def test_long_delimiters_win_over_commas(read, mark):
+    texts = [f"{body},and,more" for body in BODIES]
+    assert list(read(table("", LABELS, texts, mark=mark))) == list(zip(texts, LABELS, strict=True))
+
+
+def test_a_header_far_down_is_no_row(read):
+    rows = table("", BODIES * 10, LABELS * 10)
+    assert read(rows + "text,label\n" + rows).labels == LABELS * 20
+
+
+@pytest.mark.parametrize("spell", [str, list])
+@pytest.mark.parametrize("vector", [[0.2, 0.8], [0, 2, 0]])
+def test_scores_and_counts_are_no_labels(read, spell, vector):
+    with pytest.raises(InputError, match="holds scores or counts"):
+        read(objects(text=BODIES, labels=[spell(vector)] * 4), "a.json")
+
+
 def test_usual_names_are_found_inside_objects(read):
     inner = [{"text": text} for text in BODIES]
     content = objects(data=inner, meta=[{"label": label} for label in LABELS])
@@ -108,6 +131,9 @@ def test_an_object_is_never_read_as_its_repr(read, name, content):
 def test_rows_of_json_keep_their_lists(read):
     rows = [["so it goes", ["a", "b"]], ["here we are", ["a"]]]
     assert list(read(json.dumps(rows), "a.json")) == list(map(tuple, rows))
+    with pytest.raises(InputError, match="Save one alone"):
+        read(json.dumps({"train": rows, "test": rows}), "a.json")
+    assert list(read(json.dumps({"train": rows}), "a.json")) == list(map(tuple, rows))
 
 
 @pytest.mark.parametrize(
@@ -129,6 +155,8 @@ def test_vectors_of_flags(read, spell):
     assert labels([1, 0, 0], [0, 0, 1]) == [0, 2]
     with pytest.raises(InputError, match=r"item 3.*is not 3 zeros and ones"):
         labels([1, 0, 1], [0, 1, 0], [0, 1, 0, 0])
+    with pytest.raises(InputError, match=r"item 2.*is not 3 zeros and ones"):
+        labels([1, 0, 1], [0, 1], [0, 1, 0])
 
 
 def test_lists_of_label_numbers_are_no_vectors(read):
@@ -187,8 +215,8 @@ ADVICE = {
         (BODIES, LABELS),
     ),
     "delimiter": (
-        table("", LABELS, COMMAS, mark="_!_"),
-        ["--delimiter '_!_'"],
+        table("", LABELS, COMMAS, mark="~~"),
+        ["--delimiter '~~'"],
         (COMMAS, LABELS),
     ),
     "encoding, delimiter and blanks": (
@@ -236,6 +264,11 @@ ADVICE = {
         objects(text=[{"en": x} for x in BODIES], label=[{"name": x} for x in LABELS]),
         ["--text-column text.en", "--label-column label.name"],
         (BODIES, LABELS),
+    ),
+    "bare answers": (
+        objects(text=TITLES[:3], _input_hash=[1, 2, 3], answer=["accept", "reject", "ignore"]),
+        ["--label-column answer"],
+        (TITLES[:2], ["accept", "reject"]),
     ),
     "questions": (
         objects(data=[{"text": text} for text in BODIES], annotations=ANSWERS),

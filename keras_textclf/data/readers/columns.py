@@ -110,12 +110,14 @@ def choose_labels(source: Source, table: Table, text: list[int]) -> list[int]:
                 "--label-column chooses."
             )
         return _whole_values(source, table, usual, "label")
-    free = [i for i in free if not _is_bookkeeping(table, i)]
-    if not table.named and len(free) == 1 and len(table.columns) == len(text) + 1:
+    if not table.named and len(free) == 1 and not _is_bookkeeping(table, free[0]):
         return free
     values = {i: table.values(i) for i in free}
     binary = [i for i in free if values[i] and all(fold(value) in FLAGS for value in values[i])]
-    repeating = [i for i in free if len(set(values[i])) < len(values[i])]
+    binary = [i for i in binary if not names.is_bookkeeping(table.columns[i], among_flags=True)]
+    repeating = [
+        i for i in free if len(set(values[i])) < len(values[i]) and not _is_bookkeeping(table, i)
+    ]
     chosen = binary if len(binary) > 1 and table.named else repeating
     if not chosen or (len(chosen) > 1 and chosen is not binary):
         raise _unclear(source, table, "label", chosen, besides=text)

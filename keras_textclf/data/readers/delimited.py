@@ -18,6 +18,7 @@ from keras_textclf.data.readers.table import Row, Table
 from keras_textclf.data.writers import is_own_header, unguard
 
 DELIMITERS = "\t;,|"
+_LONG_DELIMITERS = ("_!_", " ||| ", "|||")
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _MARK = re.compile(r"_[^\w\s]+_|[:@#$%^&*~=+<>\x01，；｜]+|-{2,}")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
@@ -62,13 +63,17 @@ def given_delimiter(source: Source) -> str | None:
     return _SPELLED.get(given or "", given)
 
 
-def header_delimiters(
-    source: Source, head: list[str], marks: Iterable[str] = DELIMITERS
-) -> list[str]:
-    """The delimiters that give a header with usual names for both the text and the label."""
-    score = HeaderNames(source.options).score
-    top = [line[:2000] for line in head[:HEADER_WITHIN]]
-    return [mark for mark in marks if 2 in map(score, sample_rows(top, mark))]
+def certain_delimiters(source: Source, head: list[str]) -> list[str]:
+    """The delimiters that give a usual header, or that are in every line and never in a text."""
+    for mark in _LONG_DELIMITERS:
+        if any(map(str.strip, head)) and all(mark in line for line in head if line.strip()):
+            return [mark]
+    return [mark for mark in DELIMITERS if _gives_header(source, head, mark)]
+
+
+def _gives_header(source: Source, head: list[str], delimiter: str) -> bool:
+    top = sample_rows([line[:2000] for line in head[:HEADER_WITHIN]], delimiter)
+    return 2 in map(HeaderNames(source.options).score, top)
 
 
 def gives_labels(head: list[str], delimiter: str) -> bool:
@@ -89,9 +94,7 @@ def refuse_other_delimiter(source: Source, head: list[str]) -> None:
         return
     for mark, _ in Counter(_MARK.findall(lines[0][:2000])).most_common(5):
         is_everywhere = all(mark in line for line in lines)
-        if header_delimiters(source, lines, [mark]) or (
-            is_everywhere and gives_labels(lines, mark)
-        ):
+        if _gives_header(source, lines, mark) or (is_everywhere and gives_labels(lines, mark)):
             advice = f"{mark!r} seems to part the cells. If so, pass {flags(delimiter=mark)}."
             if all(mark in line.split()[0] for line in lines):
                 advice += " If the whole first word is the label, pass --format label-text."
@@ -113,7 +116,7 @@ def sample_rows(head: list[str], delimiter: str) -> list[list[str]]:
 
 
 def _find_delimiter(source: Source, head: list[str], likely: str) -> str:
-    if len(certain := header_delimiters(source, head)) == 1:
+    if len(certain := certain_delimiters(source, head)) == 1:
         return certain[0]
     names = HeaderNames(source.options)
 

@@ -5,9 +5,9 @@ import re
 from keras_textclf.data.readers import binary_files, plain_files
 from keras_textclf.data.readers.delimited import (
     DELIMITERS,
+    certain_delimiters,
     given_delimiter,
     gives_labels,
-    header_delimiters,
     read_delimited,
     refuse_other_delimiter,
     sample_rows,
@@ -78,7 +78,7 @@ def _is_label_text(source: Source, head: list[str], labelled: bool) -> bool:
     if delimiter := given_delimiter(source):
         # Texts that are not quoted fall into any number of cells.
         return delimiter == " " and len(set(map(len, sample_rows(head, " ")))) > 1
-    if not labelled or header_delimiters(source, head):
+    if not labelled or certain_delimiters(source, head):
         return False
     if any(gives_labels(head, mark) for mark in DELIMITERS):
         return False

@@ -86,6 +86,11 @@ def _items(source: Source, document: Any) -> list[Any]:
         for key, value in document.items()
         if isinstance(value, list) and value and isinstance(value[0], dict)
     }
+    of_lists = all(
+        isinstance(value, list) and value and isinstance(value[0], list) for value in values
+    )
+    if of_lists and not HeaderNames(source.options).score(list(document)):
+        lists = dict(document)  # Splits of [text, label] pairs, and not columns of lists.
     if len(lists) > 1:
         raise source.error(f"holds several lists of rows ({', '.join(lists)}). Save one alone.")
     if lists:

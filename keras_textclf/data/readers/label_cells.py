@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache, partial
+from itertools import islice
+from statistics import mode
 from typing import Any
 
 from keras_textclf.data.readers.limits import MAX_LABEL_LENGTH
@@ -58,7 +60,10 @@ class LabelReader:
         cell = cells[self._first]
         if type(cell) is str:
             return self._cached(cell) if len(cell) < 200 else self._spell_string(cell)
-        return self._several(cell) if isinstance(cell, list) else self._one(cell)
+        if not isinstance(cell, list):
+            return self._one(cell)
+        _refuse_scores(cell, [item for item in cell if type(item) in (int, float)])
+        return self._several(cell)
 
     def _spell_vector(self, width: int, cells: list[Any]) -> Spelled:
         cell = cells[self._first]
@@ -86,7 +91,9 @@ class LabelReader:
         if self.separator != "" and _OBJECT.fullmatch(cell.strip()[:MAX_LABEL_LENGTH]):
             raise BadLabel(f"{show(cell)} is an object, not a label.")
         if self.separator != "" and _LIST.fullmatch(cell.strip()):  # as pandas writes a list
-            return self._several("".join(groups) for groups in _LIST_ITEM.findall(cell))
+            items = _LIST_ITEM.findall(cell)
+            _refuse_scores(cell, [float(number) for *_, number in items if number])
+            return self._several(map("".join, items))
         if not self.separator:
             return self._one(cell)
         return self._several(() if _is_blank(cell) else cell.split(self.separator))
@@ -137,6 +144,11 @@ def _groups(labels: Iterable[str], key: Callable[[str], str]) -> Iterable[list[s
     return groups.values()
 
 
+def _refuse_scores(cell: Any, numbers: list[float]) -> None:
+    if any(number % 1 for number in numbers) or numbers.count(0) > 1:
+        raise BadLabel(f"{show(cell)} holds scores or counts. Give labels, or only 0 and 1.")
+
+
 def _is_blank(cell: Any) -> bool:
     text = as_text(cell).strip()
     return not text or bool(NO_VALUE.fullmatch(text))
@@ -159,15 +171,12 @@ def _vector(cell: Any) -> list[bool]:
 
 def _vector_width(sample: list[Any]) -> int:
     """The length of the 0/1 vectors in a column, or 0 if it holds anything else."""
-    widths: Counter[int] = Counter()
-    for cell in sample:
-        if not _is_blank(cell):
-            if not (vector := _vector(cell)):
-                return 0
-            widths[len(vector)] += 1
+    widths = (len(_vector(cell)) for cell in sample if not _is_blank(cell))
+    first = list(islice(widths, 50))
     # Lists of the labels 0 and 1 differ in length, and are never longer than two.
-    width = max(widths, key=widths.__getitem__, default=0)
-    return width if width > 2 or set(widths) == {2} else 0
+    if longer := [width for width in first if width > 2]:
+        return mode(longer)
+    return 2 if set(first) == {2} and set(widths) <= {2} else 0
 
 
 def _find_joined(labels: Collection[str]) -> tuple[str, str] | None:

@@ -8,6 +8,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from keras_textclf.data.readers.json_files import Item, objects_table
@@ -102,12 +103,21 @@ def _label_studio_flat(source: Source, table: Table) -> Export:
 
 
 def _prodigy(source: Source, table: Table) -> Export:
-    tasks = list(_items(source, table))
+    if {"label", "accept"}.isdisjoint(table.columns) and not source.options.get("label_column"):
+        raise source.ask(
+            "the tasks of this Prodigy export have no label or choice. To learn their answers, "
+            "accept and reject, pass --label-column answer.",
+            label_column="answer",
+        )
+    tasks = [
+        (at, {**task, "answer": None} if fold(as_text(task["answer"])) == "ignore" else task)
+        for at, task in _items(source, table)
+    ]
     questions = {fold(as_text(task.get("label"))) for _, task in tasks}
     several = any(len(_parsed(task.get("accept")) or ()) > 1 for _, task in tasks)
 
     def label(task: dict[str, Any]) -> Any:
-        answer = as_text(task["answer"]).strip().lower()
+        answer = fold(as_text(task["answer"]))
         chosen = _parsed(task.get("accept"))
         if isinstance(chosen, list):
             return chosen if answer == "accept" and (chosen or several) else None
@@ -119,7 +129,7 @@ def _prodigy(source: Source, table: Table) -> Export:
     return "label", ((at, {**task, "label": label(task)}) for at, task in tasks)
 
 
-def _spacy(source: Source, table: Table) -> Export:
+def _spacy(source: Source, table: Table, column: str = "cats") -> Export:
     def label(cats: dict[str, Any] | None) -> Any:
         scores = {name: float(score) for name, score in (cats or {}).items() if as_text(score)}
         if true := [name for name, score in scores.items() if score >= 0.5]:
@@ -128,9 +138,9 @@ def _spacy(source: Source, table: Table) -> Export:
             return None
         return [_opposite(*cats)] if len(known) == 1 == len(cats) else []
 
-    known = {name for cats in table.cells("cats") for name in _parsed(cats)}
+    known = {name for cats in table.cells(column) for name in _parsed(cats)}
     items = _items(source, table)
-    return "cats", ((at, {**item, "cats": label(_parsed(item["cats"]))}) for at, item in items)
+    return column, ((at, {**item, column: label(_parsed(item[column]))}) for at, item in items)
 
 
 def _doccano(source: Source, table: Table) -> Export:
@@ -181,6 +191,10 @@ def _is_object(cell: Any) -> bool:
     return isinstance(_parsed(cell), dict)
 
 
+def _is_flags(cell: Any) -> bool:
+    return isinstance(cell, dict) and all(value in (0, 1) for value in cell.values())
+
+
 def _is_answer(cell: Any) -> bool:
     return as_text(cell).strip().lower() in ("accept", "reject", "ignore")
 
@@ -200,8 +214,14 @@ TOOLS = (
         _holds("data", lambda cell: isinstance(cell, dict)),
     ),
     Tool("Label Studio", "annotator annotation_id lead_time", _label_studio_flat),
-    Tool("Prodigy", "answer label|accept", _prodigy, _holds("answer", _is_answer)),
+    Tool(
+        "Prodigy",
+        "answer label|accept|_input_hash|_view_id",
+        _prodigy,
+        _holds("answer", _is_answer),
+    ),
     Tool("spaCy", "cats", _spacy, _holds("cats", _is_object)),
+    Tool("spaCy", "labels", partial(_spacy, column="labels"), _holds("labels", _is_flags)),
     Tool("doccano", "id text|data label|labels|cats Comments|annotation_approver", _doccano),
     Tool("doccano", "id text annotations annotation_approver", _early_doccano),
     Tool(

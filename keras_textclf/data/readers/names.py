@@ -46,13 +46,14 @@ LISTS_OF_TEXTS = {"patterns", "examples", "utterances", "phrases", "samples", "t
 NEVER_TEXT = {*LABEL_NAMES, "responses"}  # A chatbot's responses give its labels away.
 
 # A column with one of these words in its name says where a row came from, not what it is.
+# Those of the second tier also name topics, as "delivery_time" does over a column of 0 and 1.
 _BOOKKEEPING = _ranks(
-    "id ids uid uuid guid idx index unnamed hash url link file filename path meta version page"
-    " date time timestamp created updated year month day at by"
-    " annotator annotators annotation annotations approver labeler rater reviewer worker agreement"
-    " user username author session project batch split set fold source lang locale"
-    " count length len confidence weight likes retweets checked verified reviewed cancelled"
-    " 编号 序号 日期 时间 用户 用户名 作者 来源 标注员 标注人"
+    "id ids uid uuid guid idx index unnamed hash annotator annotators annotation annotations"
+    " approver labeler rater reviewer worker agreement username session batch split fold"
+    " checked verified reviewed cancelled likes retweets 编号 序号 标注员 标注人",
+    "url link file filename path meta version page date time timestamp created updated year month"
+    " day at by user author project set source lang locale count length len confidence weight"
+    " 日期 时间 用户 用户名 作者 来源",
 )
 # One of these holds text about the text, which a new text would not come with.
 _ASIDES = _ranks(
@@ -65,10 +66,12 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200])))
 
 
-def is_bookkeeping(name: str) -> bool:
+def is_bookkeeping(name: str, among_flags: bool = False) -> bool:
     """Whether a column is named like "annotator" or "created_at"; "category_id" is not."""
     words = _words(name)
-    return any(word in _BOOKKEEPING for word in words) and LABEL_NAMES.keys().isdisjoint(words)
+    tiers = {_BOOKKEEPING.get(word) for word in words}
+    found = 0 in tiers or (1 in tiers and not among_flags)
+    return found and LABEL_NAMES.keys().isdisjoint(words)
 
 
 def is_aside(name: str) -> bool:

@@ -1,6 +1,8 @@
 """Cells that hold more than a value: objects, whose keys can be columns, and lists of texts."""
 
+import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -66,6 +68,14 @@ def _follow(cells: list[Any], path: tuple[Any, ...]) -> Any:
     return value
 
 
+def _written_list(cell: Any) -> Any:
+    """A cell, or the list that pandas wrote into it."""
+    if isinstance(cell, str) and cell.startswith(("['", '["', "[]")):
+        with suppress(SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+            return ast.literal_eval(cell)
+    return cell
+
+
 def with_row_per_text(source: Source, table: Table, text: list[int], label: list[int]) -> Table:
     """A row for each text of a list of examples, such as a chatbot's patterns for one tag.
 
@@ -73,10 +83,12 @@ def with_row_per_text(source: Source, table: Table, text: list[int], label: list
     """
     column = text[0]
     name = table.columns[column]
-    lists = [cell for cell in table.cells(name) if isinstance(cell, list)]
+    is_named = name_key(name) in LISTS_OF_TEXTS
+    parse = _written_list if is_named else lambda cell: cell
+    lists = [cell for cell in map(parse, table.cells(name)) if isinstance(cell, list)]
     if len(text) > 1 or not lists:
         return table
-    if name_key(name) not in LISTS_OF_TEXTS:
+    if not is_named:
         if not any(" " in item.strip() for cell in lists for item in cell if isinstance(item, str)):
             return table
         # Each label comes once with all of its examples, where documents share their labels.
@@ -87,7 +99,8 @@ def with_row_per_text(source: Source, table: Table, text: list[int], label: list
 
     def rows() -> Iterator[Row]:
         for at, cells in table.rows:
-            examples = cells[column] if isinstance(cells[column], list) else [cells[column]]
+            cell = parse(cells[column])
+            examples = cell if isinstance(cell, list) else [cell]
             texts = [one.get("text", one) if isinstance(one, dict) else one for one in examples]
             if not any(texts):
                 source.note("skipped, having no examples.", at)

@@ -9,6 +9,7 @@ from keras_textclf.data.readers.formats import open_table
 from keras_textclf.data.readers.label_cells import BadLabel, Label, LabelReader, refuse_joined
 from keras_textclf.data.readers.limits import MAX_LABELS
 from keras_textclf.data.readers.missing import missing_labels
+from keras_textclf.data.readers.names import HeaderNames
 from keras_textclf.data.readers.nested import with_row_per_text
 from keras_textclf.data.readers.options import DatasetOptions, as_list
 from keras_textclf.data.readers.source import Source, flags, show
@@ -38,7 +39,8 @@ class Pairs:
         self.unlabelled = 0  # rows that were given out, and whose label turned out to be none
         self._first_at: dict[str, int] = {}
         self._listed: set[str] = set()  # spellings that came in a list
-        self._textless: set[Any] = set()  # labels of rows with an empty text, or of a total
+        self._captions: set[Any] = set()  # labels of rows that may be captions
+        self._is_header = HeaderNames(options).score
         self._incomplete: tuple[int, str] | None = None
 
     def __iter__(self) -> Iterator[tuple[str, str | tuple[str, ...]]]:
@@ -55,14 +57,16 @@ class Pairs:
                 counts[label] += 1  # type: ignore[index]
             else:
                 label = self._count(label, at)
+                if not self._table.named and self._is_header([text, str(label)]) == 2:
+                    self._captions.add(label)
             if not text or text.isspace():
                 source.note("the text is empty.", at)
-                self._textless.add(label)
+                self._captions.add(label)
             elif "\n" in text:
                 self._look_for_rows(text, at)
             yield text, label
         if counts and text and _TOTAL.fullmatch(text):
-            self._textless.add(label)
+            self._captions.add(label)
 
     def _pass_over(self, at: int, text: str | None, label: Any) -> None:
         if label is None and (tool := self._table.tool):
@@ -100,10 +104,10 @@ class Pairs:
                 )
 
     def _drop_captions(self) -> None:
-        """A title, a row of units or a total has no text, and a label that no other row has."""
+        """A title, a total or a late header has no real text, and a label of its own."""
         if self.multi_label or sum(self.counts.values()) < 10 or is_own_header(self._table.columns):
             return
-        for label in [label for label in self.counts if label in self._textless]:
+        for label in [label for label in self.counts if label in self._captions]:
             if self.counts[label] == 1:
                 self.unlabelled += self.counts.pop(label)
                 self.source.note("skipped, being a caption or a total.", self._first_at[label])
