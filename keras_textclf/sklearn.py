@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from keras_textclf.data.examples import as_list
 from keras_textclf.data.labels import as_matrix
+from keras_textclf.data.readers.frames import is_frame
 from keras_textclf.models import get_builder
 
 
@@ -42,6 +43,8 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
         return super().set_params(**own)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if is_frame(y) and np.shape(y)[1] > 1:  # The output follows its columns, not their names.
+            y = np.asarray(y)
         model = get_builder(self.model)(X, y, **self._builder_options)
         model.fit(
             batch_size=self.batch_size,

@@ -169,7 +169,7 @@ class Network(Predictor, keras.Model):
 
     def tokenize(self, texts: Any) -> Arrays:
         """The padded arrays that the graph and `encoder` take."""
-        texts = as_texts(texts, ids=self.takes_ids)
+        texts = as_texts(texts, ids=self.takes_ids, columns=self.text_columns)
         corpus = Corpus.of(self.featurizers, texts or [[] if self.takes_ids else ""])
         return corpus.arrays(np.arange(len(texts)))
 
@@ -189,7 +189,7 @@ class Network(Predictor, keras.Model):
             if len(next(iter(arrays.values()))):
                 logits.append(Corpus.of_arrays(arrays).map(runner))
         else:
-            texts = as_texts(getattr(x, "texts", x), ids=self.takes_ids)
+            texts = as_texts(getattr(x, "texts", x), ids=self.takes_ids, columns=self.text_columns)
             for rows in chunk_slices(texts, _PREDICT_CHARACTERS):
                 corpus = Corpus.of(self.featurizers, texts[rows])
                 logits.append(corpus.map(runner))

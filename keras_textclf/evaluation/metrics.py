@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keras_textclf.checks import as_scores
+from keras_textclf.data.examples import as_list
 from keras_textclf.data.labels import plain_label
 from keras_textclf.errors import InputError
 from keras_textclf.evaluation.calibration import coverage_curve, expected_calibration_error
@@ -88,9 +88,7 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 def _expected(labels: Any, head: Head) -> tuple[np.ndarray, list[Any]]:
     """The labels as a boolean matrix, and those that needed a column beyond the model's."""
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise InputError("labels must hold one entry for each text.")
-    labels = np.asarray(labels) if hasattr(labels, "__array__") else list(labels)
+    labels = as_list(labels, "labels")
     unseen = list({str(label): label for row in head.unseen(labels) for label in row}.values())
     widened = dataclasses.replace(head, names=[*head.names, *unseen])
     return widened.flags(widened.harden(widened.encode(labels))), unseen

@@ -22,7 +22,8 @@ def report_cuts(cut: int, texts: int, max_length: int) -> None:
 @contextmanager
 def collected_cuts() -> Iterator[list[int]]:
     """Inside this, each `predict` that knows its count adds it to the list, and does not warn."""
-    token = _counts.set(counts := [])
+    counts: list[int] = []
+    token = _counts.set(counts)
     try:
         yield counts
     finally:

@@ -44,7 +44,9 @@ class ExportedModel(Predictor):
 
     def predict(self, texts: Any) -> np.ndarray:
         """Probabilities, float32 [texts, labels]."""
-        encoded = [text.encode(errors="ignore") for text in as_texts(texts)]
+        encoded = [
+            text.encode(errors="ignore") for text in as_texts(texts, columns=self.text_columns)
+        ]
         order = np.argsort([len(text) for text in encoded], kind="stable")
         result = np.empty((len(encoded), len(self.label_names)), np.float32)
         for start in range(0, len(order), _BATCH):

@@ -90,6 +90,7 @@ def auto_train(
     check_count(seed, "seed", least=0)
     limit = None if max_size is None else parse_size(max_size)
     examples, deadline = Examples(texts, labels), started + time_budget
+    examples.refuse_measurements()
     texts, labels = examples.in_memory()
     notes = []
     if (affordable := _affordable_rows(texts, deadline)) < len(texts):

@@ -48,7 +48,9 @@ def compare(
     takes_vectors = {name: "embeddings" in options_of(get_builder(name)) for name, _ in listed}
     if test is not None:
         test = Examples(*(test if isinstance(test, tuple) else (test,))).in_memory()
-    split = Split(*Examples(texts, labels).in_memory(), seed=0)
+    examples = Examples(texts, labels)
+    examples.refuse_measurements()
+    split = Split(*examples.in_memory(), seed=0)
     vectors = {}
     if embeddings is not None and any(takes_vectors.values()):
         chunks = Examples(split.texts, split.labels).text_chunks

@@ -56,7 +56,9 @@ class Labeled:
         arrays = model.as_inputs(x) if isinstance(x, Mapping) else None
         if arrays is not None:  # Blank texts stand in for them while the labels are checked.
             x = [""] * len(next(iter(arrays.values())))
-        examples = x if isinstance(x, Examples) else Examples(x, y, model.takes_ids)
+        examples = (
+            x if isinstance(x, Examples) else Examples(x, y, model.takes_ids, model.text_columns)
+        )
         corpus = Corpus(model.featurizers, _STREAM_MEMORY if examples.streamed else np.inf)
         targets, unseen, count = [], [], 0
         for texts, labels in examples.blocks():

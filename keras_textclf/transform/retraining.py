@@ -23,7 +23,8 @@ def retrain(
     New words and labels are added, and the old labels keep their columns. A label with no row
     here fades as the others are learned, which a warning says.
     """
-    examples = Examples(texts, labels, model.takes_ids)
+    examples = Examples(texts, labels, model.takes_ids, model.text_columns)
+    examples.refuse_measurements()
     new = extended(model, examples)
     if absent := _absent(new.head, examples):
         named = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import Examples, as_texts
+from keras_textclf.data.readers.frames import is_frame
 from keras_textclf.errors import InputError
 from keras_textclf.export.check import probe_texts
 from keras_textclf.export.exporting import write_export
@@ -146,7 +147,7 @@ def _evidence(model: TextClassifier, texts: Any, labels: Any) -> tuple[list[str]
     if texts is None and trained is not None:
         every = itertools.chain.from_iterable(trained.text_chunks())
         return list(itertools.islice(every, _MOST_COMPARED)), None, "training texts"
-    if labels is None and isinstance(next(iter(texts), None), str):
+    if labels is None and not is_frame(texts) and isinstance(next(iter(texts), None), str):
         return as_texts(texts), None, "unlabelled texts"
     texts, labels = Examples(texts, labels).in_memory()
     new = set(texts)
