@@ -18,6 +18,18 @@ def import_keras() -> ModuleType:
     return keras
 
 
+def import_tensorflow() -> ModuleType:
+    """Return TensorFlow, for a SavedModel, or raise a one-line `ImportError`."""
+    try:
+        import tensorflow
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == "tensorflow":
+            message = "A SavedModel needs TensorFlow. Install it with: pip install tensorflow"
+            raise ImportError(message) from error
+        raise ImportError(_explain(error)) from error
+    return tensorflow
+
+
 def _unsupported(backend: str) -> str:
     return (
         f"The Keras backend {backend!r} is not supported. "

@@ -77,9 +77,10 @@ def trained(name):
 
 
 @cache
-def exported_tflite(name, quantize):
-    path = scratch() / f"{name}_{quantize}.tflite"
-    return trained(name).export(path, format="litert", quantize=quantize)
+def exported(name, suffix, quantize):
+    """An export of `trained(name)`; for a SavedModel, whose suffix is "", the version's folder."""
+    path = scratch() / f"{name}_{'int8' if quantize else 'float'}{suffix}"
+    return trained(name).export(path, quantize=quantize)
 
 
 def run_python(code, *arguments, backend="tensorflow"):

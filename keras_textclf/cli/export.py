@@ -13,6 +13,7 @@ from keras_textclf.cli.outputs import shrink_to
 from keras_textclf.cli.requests import example_request
 from keras_textclf.errors import ExportError
 from keras_textclf.files import check_not_input
+from keras_textclf.runtime.formats import SUFFIXES, format_for
 from keras_textclf.runtime.predictor import Predictor
 
 
@@ -50,8 +51,10 @@ def export(
     """
     if check is None:
         options.refuse({"min_score": min_score, "metric": metric, **reading}, "needs --check DATA")
-    if to.suffix != ".tflite":
-        options.refuse({"quantize": quantize, "max_size": max_size}, "needs --to FILE.tflite")
+    format = format_for(to)
+    if not format.suffix:
+        wanted = f"needs a --to that ends in {SUFFIXES}"
+        options.refuse({"quantize": quantize, "max_size": max_size}, wanted)
     if Path(model_path).suffix != ".keras":
         raise click.UsageError(f"{model_path} is not a .keras file; only those can be exported.")
     check_not_input(to, model_path, check)

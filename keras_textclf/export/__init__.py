@@ -1,1 +1,1 @@
-"""SavedModel and TFLite: writing, checking and running them."""
+"""Writing exports, and checking them before they are kept."""

@@ -7,7 +7,7 @@ import numpy as np
 from keras_textclf.core.network import Network
 from keras_textclf.errors import ExportError
 from keras_textclf.runtime.cuts import collected_cuts
-from keras_textclf.runtime.exports import ExportedModel
+from keras_textclf.runtime.exported import ExportedModel
 from keras_textclf.text.words import WordFeaturizer
 
 FLOAT_TOLERANCE = 1e-4

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 
 import keras
@@ -12,11 +13,12 @@ from keras_textclf.backend.cluster import writes
 from keras_textclf.core.saving import StoredNetwork
 from keras_textclf.errors import ExportError, InputError
 from keras_textclf.export.check import check_export
-from keras_textclf.files import PathLike, atomic, flush, staged
-from keras_textclf.runtime.exports import ExportedModel, load_export
+from keras_textclf.files import PathLike, atomic, check_writable, flush, staged
+from keras_textclf.runtime.exported import ExportedModel
+from keras_textclf.runtime.exports import load_export
+from keras_textclf.runtime.formats import SUFFIXES, format_for
 from keras_textclf.runtime.versions import check_free, is_version, publish
 
-FORMATS = ("tf_saved_model", "litert")
 _CHILD = """
 import pathlib, sys
 from keras_textclf import load_model
@@ -37,13 +39,9 @@ def export_model(
     """The export is checked on awkward texts and on `sample`. `approve` sees it reloaded, and may
     raise to keep it from being published."""
     path = Path(path)
-    format = format or FORMATS[path.suffix == ".tflite"]
-    if format not in FORMATS:
-        raise InputError(f"format is {format!r}; choose from: {', '.join(FORMATS)}.")
-    if (format == "litert") != (path.suffix == ".tflite"):
-        raise InputError(f"{path} must end in .tflite for a TFLite file, and only then.")
-    if quantize and format != "litert":
-        raise InputError("quantize is for TFLite files; export to a path that ends in .tflite.")
+    is_file = bool(format_for(path, format).suffix)
+    if quantize and not is_file:
+        raise InputError(f"A SavedModel cannot be int8; export to a path that ends in {SUFFIXES}.")
     if model.takes_ids:
         raise InputError(
             "A model built with vocab_size= has no tokenizer, so it cannot be exported."
@@ -58,7 +56,8 @@ def export_model(
         check_export(model, exported, quantize, sample)
         approve(exported)
 
-    if format == "litert":
+    if is_file:
+        check_writable(path)
         with atomic(path) as draft:
             make(draft)
         return path
@@ -72,16 +71,11 @@ def export_model(
 
 def write_export(model: StoredNetwork, path: Path, quantize: bool) -> None:
     """Write an export, unchecked. Another backend hands the model to a TensorFlow process."""
-    if keras.backend.backend() != "tensorflow":
-        _write_elsewhere(model, path, quantize)
-    elif path.suffix == ".tflite":
-        from keras_textclf.export.tflite import write_tflite
-
-        write_tflite(model, path, quantize)
+    if keras.backend.backend() == "tensorflow":
+        writer = import_module(f"{__package__}.formats.{format_for(path).name}")
+        writer.write(model, path, quantize)
     else:
-        from keras_textclf.export.saved_model import write_saved_model
-
-        write_saved_model(model, path)
+        _write_elsewhere(model, path, quantize)
 
 
 def _write_elsewhere(model: StoredNetwork, path: Path, quantize: bool) -> None:

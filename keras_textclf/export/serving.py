@@ -1,38 +1,101 @@
-"""The graphs that the two exports share: text to probabilities, and the label table."""
+"""The graph that all formats share, from code points to the answer, and what describes it."""
 
+import functools
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_textclf.backend import Tensor
 from keras_textclf.backend.base import exporting
 from keras_textclf.core.network import Network
+from keras_textclf.data.writers import LABEL_JOINER
 from keras_textclf.export.graph_ops import GraphOps
+from keras_textclf.heads import Head
 
 _SMALL_WEIGHT = 250_000
+#: `keras.ops`, but for its argmax, which tells -0.0 from 0.0 with ops that TFLite lacks.
+_HEAD_OPS = SimpleNamespace(**{**vars(keras.ops), "argmax": tf.argmax})
 
 
-def probabilities_of(model: Network, codes: Tensor, batch: int | None) -> Tensor:
-    xp, inputs = GraphOps(), {}
+def outputs_of(
+    model: Network, codes: Tensor, batch: int | None, spell: Callable[[Head, Tensor], Tensor]
+) -> dict[str, Tensor]:
+    """What every export gives for each text. `spell` turns the decided flags into the label."""
+    inputs, cut = _featurize(model, codes, batch)
+    probabilities = _run(model, inputs)
+    if batch is not None:
+        probabilities = tf.reshape(probabilities, [batch, len(model.label_names)])
+    with tf.init_scope():
+        thresholds = model.thresholds
+    decided = model.head.decide(probabilities, thresholds, _HEAD_OPS)
+    return {
+        "probabilities": probabilities,
+        "label": spell(model.head, decided),
+        "score": model.head.confidence(probabilities, decided, _HEAD_OPS),
+        "decided": decided,
+        "cut": cut,
+    }
+
+
+def _featurize(
+    model: Network, codes: Tensor, batch: int | None
+) -> tuple[dict[str, Tensor], Tensor]:
+    """The model's inputs, and which texts are longer than it reads."""
+    xp, inputs, cuts = GraphOps(), {}, []
     for name, featurizer in model.featurizers.items():
-        ids = featurizer.pad(xp, featurizer.encode(xp, codes))
+        rows = featurizer.encode(xp, codes)
+        ids, cut = featurizer.pad(xp, rows), featurizer.is_cut(rows.lengths)
         if batch is not None:  # TFLite's loops need the batch size spelled out.
-            ids = tf.reshape(ids, [batch, -1, *featurizer.shape[1:]])
+            ids, cut = tf.reshape(ids, [batch, -1, *featurizer.shape[1:]]), tf.reshape(cut, [batch])
         inputs[name] = tf.ensure_shape(ids, [batch, *featurizer.shape])
+        cuts.append(cut)
+    return inputs, functools.reduce(tf.logical_or, cuts)
+
+
+def _run(model: Network, inputs: dict[str, Tensor]) -> Tensor:
     # Small weights go into the graph as constants, where their transposes and casts are folded.
     with tf.init_scope():
         small = [(v, v.numpy()) for v in model.weights if math.prod(v.shape) <= _SMALL_WEIGHT]
-    token = exporting.set(True)
+    with switched_on(exporting), keras.StatelessScope(small):
+        return model(inputs, training=False)
+
+
+@contextmanager
+def switched_on(flag: ContextVar[bool]) -> Iterator[None]:
+    token = flag.set(True)
     try:
-        with keras.StatelessScope(small):
-            return model(inputs, training=False)
+        yield
     finally:
-        exporting.reset(token)
+        flag.reset(token)
+
+
+def label_strings(head: Head, decided: Tensor) -> Tensor:
+    """For each text, the names of its decided labels with a bar between them; "" for none."""
+    names, flags = [str(name) for name in head.names], tf.cast(decided, tf.int32)
+    places = flags * tf.range(1, len(names) + 1)
+    if not head.multi_label:
+        return tf.gather(["", *names], tf.reduce_max(places, axis=1))
+    follows = flags * tf.minimum(tf.cumsum(flags, axis=1, exclusive=True), 1)
+    spellings = ["", *names, *(LABEL_JOINER + name for name in names)]
+    return tf.strings.reduce_join(tf.gather(spellings, places + follows * len(names)), axis=1)
+
+
+def label_bytes(head: Head, decided: Tensor) -> Tensor:
+    """`label_strings` for one text, as UTF-8 [1, n], where a runtime cannot join strings."""
+    spellings = [f"{LABEL_JOINER}{name}".encode() for name in head.names]
+    owners = np.repeat(np.arange(len(spellings), dtype=np.int32), list(map(len, spellings)))
+    flags = tf.gather(tf.reshape(decided, [-1]), owners)
+    chosen = tf.gather(np.frombuffer(b"".join(spellings), np.uint8), GraphOps().nonzero(flags)[1:])
+    return chosen[None]
 
 
 def metadata_of(model: Network) -> bytes:
@@ -40,6 +103,7 @@ def metadata_of(model: Network) -> bytes:
     fields = {
         "label_names": model.label_names,
         "thresholds": model.thresholds.tolist(),
+        "head": model.head.kind,
         "multi_label": model.multi_label,
         "architecture": model.description.architecture,
         "max_length": model.max_length,

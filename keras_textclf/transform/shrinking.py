@@ -14,7 +14,8 @@ from keras_textclf.export.check import probe_texts
 from keras_textclf.export.exporting import write_export
 from keras_textclf.files import PathLike
 from keras_textclf.runtime.cuts import collected_cuts
-from keras_textclf.runtime.exports import ExportedModel, load_export
+from keras_textclf.runtime.exported import ExportedModel
+from keras_textclf.runtime.exports import load_export
 from keras_textclf.transform.pruning import Pruner, estimated_size
 from keras_textclf.transform.sizes import format_size, parse_size
 

@@ -46,7 +46,7 @@ def test_explain(textclf, lite):
 def test_the_printed_tflite_example_runs(exported, capsys):
     assert "accuracy" in exported.err and "1.0000" in exported.err
     exec(exported.out.partition("To call it:\n")[2], {})
-    assert capsys.readouterr().out.startswith("[[")
+    assert capsys.readouterr().out in ("card\n", "parcel\n")
 
 
 def test_the_printed_request_is_safe_in_a_shell(lite, tmp_path):
@@ -92,7 +92,8 @@ def test_a_poor_export_is_not_kept(textclf, model, tmp_path):
         ("evaluate LITE DATA --text-column nope", "nope"),
         ("explain LITE hello --label nope", "not one of the model's labels"),
         ("export LITE --to m.tflite", "not a .keras file"),
-        ("export m.keras --to m --quantize", "needs --to FILE.tflite"),
+        ("export m.keras --to m --quantize", "needs a --to that ends in .tflite"),
+        ("export m.keras --to m.h5", ".h5 is not an export format"),
         ("export m.keras --to m --min-score 0", "needs --check"),
         ("compare DATA --models fasttext,nope", "'nope' is not one of"),
     ],

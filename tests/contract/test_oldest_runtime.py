@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from keras_textclf.export.check import AWKWARD_TEXTS
-from tests.samples import exported_tflite, run_python, trained
+from tests.samples import exported, run_python, trained
 
 OLDEST = "ai-edge-litert==1.0.1"
 RUN = """
@@ -39,7 +39,7 @@ def old_runtime(tmp_path_factory):
 @pytest.mark.parametrize("quantize", [False, True])
 def test_the_file_runs_and_agrees(name, quantize, exports, old_runtime):
     output = run_python(
-        RUN, old_runtime, exported_tflite(name, quantize), json.dumps(AWKWARD_TEXTS)
+        RUN, old_runtime, exported(name, ".tflite", quantize), json.dumps(AWKWARD_TEXTS)
     )
     labels, probabilities = json.loads(output)
     assert labels == trained(name).label_names
