@@ -26,8 +26,6 @@ from keras_textclf.files import PathLike
 from keras_textclf.layers.adversarial import Perturbation
 from keras_textclf.layers.base import layers_of, register
 from keras_textclf.layers.pooling import AttentionPooling
-from keras_textclf.text.scanning import token_spans
-from keras_textclf.text.words import WordFeaturizer
 from keras_textclf.training.adversarial import adversarial_step
 from keras_textclf.training.fitting import Fit
 from keras_textclf.training.labeled import Labeled
@@ -202,10 +200,7 @@ class TextClassifier(StoredNetwork):
             )
         arrays = self.tokenize([text])
         weights = keras.ops.convert_to_numpy(keras.Model(self.input, layers[0].output[1])(arrays))
-        tokens = [text[start:end] for start, end in token_spans(text)]
-        words = self.featurizers.get("words")
-        if isinstance(words, WordFeaturizer) and words.join_chinese:
-            tokens = np.take(words.words, arrays["words"][0][: len(tokens)]).tolist()
+        tokens = next(iter(self.featurizers.values())).read_words(text)
         return list(zip(tokens, weights[0].tolist(), strict=False))
 
     def set_threshold(

@@ -12,7 +12,7 @@ from keras_textclf.text.arrays import NUMPY
 from keras_textclf.text.duplicates import Signatures
 from keras_textclf.text.featurizer import Featurizer
 from keras_textclf.text.hashing import WEIGHTS
-from keras_textclf.text.scanning import Rows
+from keras_textclf.text.ragged import Rows
 from keras_textclf.threads import in_threads
 
 Arrays = dict[str, np.ndarray]

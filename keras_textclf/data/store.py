@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from keras_textclf.text.scanning import Rows
+from keras_textclf.text.ragged import Rows
 
 
 class RowStore:

@@ -1,12 +1,12 @@
 """The tokenizer's array operations as TensorFlow ops, all of which TFLite has built in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from keras_textclf.text.arrays import Array, ArrayOps
+from keras_textclf.text.arrays import Array, ArrayOps, Branch, Result
 
 _BLOCK = 64
 
@@ -19,10 +19,13 @@ class GraphOps(ArrayOps):
     concat = staticmethod(tf.concat)
     stack = staticmethod(tf.stack)
     arange = staticmethod(tf.range)
+    zeros_like = staticmethod(tf.zeros_like)
     mod = staticmethod(tf.math.floormod)
 
     def __init__(self) -> None:
         self._constants: dict[int, tuple[np.ndarray, Any]] = {}
+        self._results: dict[Hashable, Any] = {}
+        self._graph = tf.compat.v1.get_default_graph()
 
     def size(self, values: Array) -> Array:
         return tf.shape(values)[0]
@@ -30,17 +33,28 @@ class GraphOps(ArrayOps):
     def take(self, values: Array, index: Array) -> Array:
         if isinstance(values, np.ndarray):  # One copy of each table in the file.
             if id(values) not in self._constants:
-                self._constants[id(values)] = values, tf.constant(values)
+                with self._graph.as_default():  # Outside any branch, so that all can use it.
+                    self._constants[id(values)] = values, tf.constant(values)
             values = self._constants[id(values)][1]
         return tf.gather(values, index)
 
     def look_up(self, table: np.ndarray, codes: Array) -> Array:
-        """In two levels, with each different block of the table stored once."""
-        numbers: dict[bytes, int] = {}
-        blocks = [numbers.setdefault(b.tobytes(), len(numbers)) for b in table.reshape(-1, _BLOCK)]
-        entries = np.frombuffer(b"".join(numbers), np.int32)
-        block = self.index(tf.gather(np.array(blocks, np.int16), codes // _BLOCK))
-        return tf.gather(entries, block * _BLOCK + codes % _BLOCK)
+        """As a trie, in which each different value and each different block is stored once."""
+        values, numbers = np.unique(table, return_inverse=True)
+        return tf.gather(values, self._in_blocks(numbers, codes))
+
+    def _in_blocks(self, numbers: np.ndarray, places: Array) -> Array:
+        if len(numbers) <= _BLOCK**2:
+            return self.index(tf.gather(numbers.astype(np.int16), places))
+        numbers = np.pad(numbers, (0, -len(numbers) % _BLOCK)).astype(np.int16)
+        distinct: dict[bytes, int] = {}
+        blocks = [
+            distinct.setdefault(block.tobytes(), len(distinct))
+            for block in numbers.reshape(-1, _BLOCK)
+        ]
+        block = self._in_blocks(np.array(blocks), places // _BLOCK)
+        entries = np.frombuffer(b"".join(distinct), np.int16)
+        return self.index(tf.gather(entries, block * _BLOCK + places % _BLOCK))
 
     def index(self, values: Array) -> Array:
         return tf.cast(values, tf.int32)
@@ -69,10 +83,39 @@ class GraphOps(ArrayOps):
     def shift(self, values: Array) -> Array:
         return tf.concat([tf.zeros([1], values.dtype), values], axis=0)[:-1]
 
-    def runs(self, first: Array) -> tuple[Array, Array]:
-        starts = self.nonzero(first)
-        owners = tf.cumsum(self.index(first)) - 1
-        return starts, tf.range(self.size(first)) - tf.gather(starts, owners)
+    def following(self, values: Array) -> Array:
+        return tf.concat([values, tf.zeros([1], values.dtype)], axis=0)[1:]
+
+    def totals(self, values: Array) -> Array:
+        values = self.index(values) if values.dtype == tf.bool else values
+        return tf.cumsum(tf.concat([tf.zeros([1], values.dtype), values], axis=0))
+
+    def put(self, values: Array, index: Array, new: Array) -> Array:
+        numbers = tf.range(1, self.size(index) + 1)
+        sources = tf.scatter_nd(index[:, None], numbers, [self.size(values)])
+        return tf.where(sources > 0, tf.gather(new, tf.maximum(sources - 1, 0)), values)
+
+    def count_below(self, places: Array, limits: Array, size: Array) -> Array:
+        return tf.gather(self.totals(self.mark(places, size)), limits)
+
+    def offsets(self, starts: Array, size: Array) -> Array:
+        owners = tf.cumsum(self.index(self.mark(starts, size))) - 1
+        return tf.range(size) - tf.gather(starts, owners)
+
+    def shared(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        key = (function, *map(_identity, arguments))
+        if key not in self._results:
+            self._results[key] = function(self, *arguments)
+        return self._results[key]
+
+    def if_any(self, mask: Array, then: Branch, otherwise: Branch) -> list[Array]:
+        return tf.cond(tf.reduce_any(mask), then, otherwise)
+
+
+def _identity(value: Any) -> Hashable:
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    return value.ref() if tf.is_tensor(value) else value
 
 
 def codes_of_strings(texts: Array) -> Array:

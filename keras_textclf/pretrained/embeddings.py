@@ -9,8 +9,11 @@ import numpy as np
 from keras_textclf.errors import InputError
 from keras_textclf.pretrained.bert import encoder_vectors, load_bert
 from keras_textclf.pretrained.vectors import WordVectors, load_vectors, train_word2vec
-from keras_textclf.text.arrays import NUMPY
+from keras_textclf.text.arrays import NUMPY, code_points
 from keras_textclf.text.featurizer import TextChunks
+from keras_textclf.text.ragged import Rows
+from keras_textclf.text.scanning import scan
+from keras_textclf.text.unicode import word_table
 from keras_textclf.text.vocabulary import RESERVED_KEYS
 from keras_textclf.text.wordpiece import WordPieceFeaturizer
 from keras_textclf.text.words import WordFeaturizer
@@ -25,15 +28,8 @@ _DIM = 128
 def pretrained_words(
     source: Any, chunks: TextChunks, max_length: int | None, dim: int | None, seed: int
 ) -> tuple[WordFeaturizer, np.ndarray, float]:
-    """The featurizer, a row of mean square 1 for each id, and the share of tokens with a vector."""
-    if isinstance(source, str) and source == "word2vec":
-        featurizer = WordFeaturizer.learn(chunks, max_length)
-        vectors = train_word2vec(_Sentences(featurizer, chunks), dim or _DIM, seed)
-        vectors = WordVectors(vectors.words, vectors.matrix - vectors.matrix.mean(axis=0))
-    elif isinstance(source, str) and source.startswith("hf://"):
-        vectors = _from_encoder(source, WordFeaturizer.learn(chunks, max_length), dim or _DIM)
-    else:
-        vectors = load_vectors(source, limit=MOST_VECTORS)
+    """The featurizer, a vector of mean square 1 for each id, and the share of tokens with one."""
+    vectors = source_vectors(source, chunks, dim, seed)
     width = vectors.matrix.shape[1]
     if dim not in (None, width):
         raise InputError(f"embedding_dim is {dim}, but embeddings has vectors of {width}.")
@@ -41,7 +37,8 @@ def pretrained_words(
     # Where "Apple" and "apple" both have a vector, the first, and so the commoner, serves.
     lexicon, places = WordFeaturizer.of(vectors.words)
     featurizer = WordFeaturizer.learn(chunks, max_length, lexicon)
-    featurizer = featurizer.extend(lexicon.select(np.arange(min(lexicon.size, EXTRA_WORDS))))
+    extra = _plain_words([vectors.words[place] for place in places[:EXTRA_WORDS]])
+    featurizer = featurizer.extend(lexicon.select(np.flatnonzero(extra) + len(RESERVED_KEYS)))
     found = lexicon.index.find(NUMPY, featurizer.keys, 0) - len(RESERVED_KEYS)
     known = found >= 0
     coverage = float(featurizer.counts[known].sum() / max(featurizer.counts.sum(), 1))
@@ -53,24 +50,43 @@ def pretrained_words(
     return featurizer, matrix, coverage
 
 
+def source_vectors(source: Any, chunks: TextChunks, dim: int | None, seed: int) -> WordVectors:
+    """The vectors that `embeddings=source` stands for."""
+    if isinstance(source, str) and source == "word2vec":
+        featurizer, words = WordFeaturizer.learn_with_words(chunks, None)
+        vectors = train_word2vec(_Sentences(featurizer, words, chunks), dim or _DIM, seed)
+        return WordVectors(vectors.words, vectors.matrix - vectors.matrix.mean(axis=0))
+    if isinstance(source, str) and source.startswith("hf://"):
+        return _from_encoder(source, WordFeaturizer.learn_with_words(chunks, None)[1], dim or _DIM)
+    return load_vectors(source, limit=MOST_VECTORS)
+
+
+def _plain_words(words: list[str]) -> np.ndarray:
+    """Which of `words` are no identifiers. One joins a vocabulary only if many texts have it."""
+    tokens = scan(NUMPY, word_table(), code_points(words))
+    starts = Rows.split(NUMPY, None, tokens.is_end).starts
+    return ~tokens.is_identifier[starts[: len(words)]]
+
+
 @dataclasses.dataclass
 class _Sentences:
     featurizer: WordFeaturizer
+    words: list[str]
     chunks: TextChunks
 
     def __iter__(self) -> Iterator[list[str]]:
-        words = np.array(self.featurizer.words, object)
+        words = np.array(self.words, object)
         for texts in self.chunks():
             ids, starts, lengths = self.featurizer.rows(texts)
             tokens = words[ids].tolist()
             yield from (tokens[at : at + size] for at, size in zip(starts, lengths, strict=True))
 
 
-def _from_encoder(preset: str, featurizer: WordFeaturizer, dim: int) -> WordVectors:
+def _from_encoder(preset: str, vocabulary: list[str], dim: int) -> WordVectors:
     checkpoint = load_bert(preset)
     # A WordPiece vocabulary lists single letters first, then whole words from the commonest on.
     common = [piece for piece in checkpoint.vocabulary if piece.isalpha() and len(piece) > 1]
-    words = list(dict.fromkeys([*featurizer.words[2:], *common[:EXTRA_ENCODED_WORDS]]))
+    words = list(dict.fromkeys([*vocabulary[len(RESERVED_KEYS) :], *common[:EXTRA_ENCODED_WORDS]]))
     pieces = WordPieceFeaturizer.of(checkpoint.vocabulary, checkpoint.lowercase, 16)
     ids = pieces.pad(NUMPY, pieces.rows(words))
     return WordVectors(words, encoder_vectors(checkpoint, [row[row > 0] for row in ids], dim))

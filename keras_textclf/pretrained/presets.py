@@ -8,9 +8,8 @@ import numpy as np
 from keras_textclf.errors import InputError
 from keras_textclf.pretrained.bert import BertCheckpoint
 from keras_textclf.text.arrays import code_points
-from keras_textclf.text.featurizer import TextChunks
+from keras_textclf.text.featurizer import TextChunks, length_fields
 from keras_textclf.text.unicode import HAN
-from keras_textclf.text.vocabulary import choose_max_length
 from keras_textclf.text.wordpiece import WordPieceFeaturizer
 
 ENGLISH = "hf://sentence-transformers/all-MiniLM-L6-v2"
@@ -46,7 +45,7 @@ def choose_preset(chunks: TextChunks) -> str:
 def fit_wordpiece(
     checkpoint: BertCheckpoint, preset: str, chunks: TextChunks, max_length: int | None
 ) -> WordPieceFeaturizer:
-    """The checkpoint's tokenizer, with a length for these texts, unless it cannot read them."""
+    """The checkpoint's tokenizer, unless it cannot read these texts."""
     if max_length is not None and not 3 <= max_length <= checkpoint.max_length:
         raise InputError(
             f"max_length is {max_length}; {preset} reads 3 to {checkpoint.max_length}."
@@ -54,15 +53,12 @@ def fit_wordpiece(
     pieces = WordPieceFeaturizer.of(checkpoint.vocabulary, checkpoint.lowercase, 0)
     sample = _sample(chunks)
     rows = [pieces.rows(sample[start : start + 100]) for start in range(0, len(sample), 100)]
-    lengths = np.concatenate([part.lengths for part in rows])
-    unknown = sum(np.count_nonzero(p.values == pieces.unknown) for p in rows) / max(
-        lengths.sum(), 1
-    )
+    total = sum(part.lengths.sum() for part in rows)
+    unknown = sum(np.count_nonzero(part.values == pieces.unknown) for part in rows) / max(total, 1)
     if unknown > MOST_UNKNOWN:
         better = choose_preset(chunks)
         raise InputError(
             f"preset {preset} reads {unknown:.0%} of these texts as [UNK]. "
             f"Try preset={MULTILINGUAL if better == preset else better!r}."
         )
-    max_length = max_length or choose_max_length(lengths + 2, most=checkpoint.max_length)
-    return dataclasses.replace(pieces, max_length=max_length)
+    return dataclasses.replace(pieces, **length_fields(max_length, checkpoint.max_length))

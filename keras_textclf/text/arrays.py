@@ -4,12 +4,14 @@ The exports run the same tokenizer on a TensorFlow twin of this class, so it hol
 TFLite's builtin ops can do. Integer overflow wraps, as it does in all three runtimes.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 Array = Any
+Result = TypeVar("Result")
+Branch = Callable[[], list[Array]]
 
 
 class ArrayOps:
@@ -20,13 +22,14 @@ class ArrayOps:
     concat: Any = staticmethod(np.concatenate)
     stack: Any = staticmethod(np.stack)
     arange: Any = staticmethod(np.arange)
+    zeros_like: Any = staticmethod(np.zeros_like)
     size: Any = staticmethod(len)
 
     def take(self, values: Array, index: Array) -> Array:
         return values.take(index, axis=0)
 
     def look_up(self, table: np.ndarray, codes: Array) -> Array:
-        """`take` from a table of all code points, which is mostly long runs of one value."""
+        """`take` from an array over code points that is mostly long runs of one value."""
         return table.take(codes)
 
     def index(self, values: Array) -> Array:
@@ -43,16 +46,16 @@ class ArrayOps:
         return values - values // divisor * divisor  # NumPy's % takes four times as long.
 
     def cumsum(self, values: Array, axis: int = 0) -> Array:
-        return np.cumsum(values, axis=axis)
+        return values.cumsum(axis=axis)
 
     def max(self, values: Array, axis: int) -> Array:
         return values.max(axis=axis, initial=0)
 
     def nonzero(self, mask: Array) -> Array:
-        return np.flatnonzero(mask)
+        return mask.nonzero()[0]
 
     def compress(self, mask: Array, *arrays: Array) -> Sequence[Array]:
-        return arrays if mask.all() else [array[mask] for array in arrays]
+        return arrays if np.count_nonzero(mask) == len(mask) else [array[mask] for array in arrays]
 
     def mark(self, index: Array, size: Array) -> Array:
         """`size` booleans that are true at `index`."""
@@ -64,10 +67,41 @@ class ArrayOps:
         """Each entry's predecessor, and zero for the first."""
         return np.concatenate([np.zeros(1, values.dtype), values[:-1]])
 
-    def runs(self, first: Array) -> tuple[Array, Array]:
-        """Where each run starts, and each entry's offset in its run. `first[0]` is true."""
-        starts = np.flatnonzero(first)
-        return starts, np.arange(len(first)) - np.repeat(starts, np.diff(starts, append=len(first)))
+    def following(self, values: Array) -> Array:
+        """Each entry's successor, and zero for the last."""
+        return np.concatenate([values[1:], np.zeros(1, values.dtype)])
+
+    def totals(self, values: Array) -> Array:
+        """The sums of the first 0, 1, 2, ... values, which are integers or booleans."""
+        totals = np.zeros(len(values) + 1, np.int64)
+        values.cumsum(out=totals[1:])
+        return totals
+
+    def put(self, values: Array, index: Array, new: Array) -> Array:
+        """A copy of `values` with `new` at `index`, which in an export has no repeats."""
+        values = values.copy()
+        values[index] = new
+        return values
+
+    def count_below(self, places: Array, limits: Array, size: Array) -> Array:
+        """How many of `places` lie below each limit. Both rise, and neither passes `size`."""
+        if 4 * len(places) > len(limits):
+            return places.searchsorted(limits)
+        # The limits rise too, so it is quicker to look for the few places among them.
+        passed = np.concatenate([[0], np.searchsorted(limits, places, "right"), [len(limits)]])
+        return np.repeat(np.arange(len(places) + 1), np.diff(passed))
+
+    def offsets(self, starts: Array, size: Array) -> Array:
+        """The offset of each of `size` entries in its run. The first run starts at 0."""
+        return np.arange(size) - starts.repeat(np.concatenate([starts[1:], [size]]) - starts)
+
+    def shared(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """`function(self, *arguments)`, which an export works out once for all its inputs."""
+        return function(self, *arguments)
+
+    def if_any(self, mask: Array, then: Branch, otherwise: Branch) -> list[Array]:
+        """Runs only one branch, so that work which few texts need costs the others nothing."""
+        return then() if np.count_nonzero(mask) else otherwise()
 
 
 NUMPY = ArrayOps()

@@ -1,51 +1,125 @@
 """Featurizers that read characters: for CharCNN, and for ELMo's character encoder."""
 
+import dataclasses
 import string
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
+from keras_textclf.text.accents import may_be_accented, strip_accents
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
-from keras_textclf.text.featurizer import Featurizer, KeyedFeaturizer, TextChunks
-from keras_textclf.text.scanning import Rows, count_tokens, fold, scan
-from keras_textclf.text.unicode import word_table
-from keras_textclf.text.vocabulary import RESERVED_KEYS, UNKNOWN, KeyCounter, choose_max_length
+from keras_textclf.text.featurizer import Featurizer, KeyedFeaturizer, TextChunks, length_fields
+from keras_textclf.text.ragged import Rows
+from keras_textclf.text.scanning import fold, scan, token_spans
+from keras_textclf.text.unicode import SPACE, word_table
+from keras_textclf.text.vocabulary import (
+    RESERVED_KEYS,
+    UNKNOWN,
+    WORD_TEXTS,
+    KeyCounter,
+    TextCounter,
+    text_hashes,
+)
 
 #: The 69 characters of Zhang, Zhao and LeCun 2015. A space is not one of them.
 ALPHABET = string.ascii_lowercase + string.digits + string.punctuation + "\n"
 _FIXED_KEYS = np.append(RESERVED_KEYS, [ord(char) for char in ALPHABET])
+_MOST_CHARACTERS = 20_000
+_LEAST_LENGTH, _MOST_LENGTH = 108, 1014
+#: The fixed alphabet serves up to this share of other characters, and of accented letters.
+_MOST_FOREIGN, _MOST_ACCENTED = 0.05, 0.002
+#: The words that ELMo reads of a text, unless the user says otherwise.
+ELMO_LENGTH = 512
 _PLACE_VALUES = np.array([1, 1, 64, 64**2, 64**3], np.int32)
 _LEAD_BYTES = np.array([0, 0, 0xC0, 0xE0, 0xF0], np.int32)
 
 
 @dataclass(eq=False)
 class CharFeaturizer(KeyedFeaturizer):
+    """One id for each character. A run of white space is one space, and none at either end."""
+
+    _characters_per_step: ClassVar[int] = 4
+
     @classmethod
     def learn(cls, chunks: TextChunks, max_length: int | None, learned: bool = False) -> Self:
-        """With the fixed alphabet if that covers 95% of the text, else the text's own."""
-        table, counter, lengths = word_table(spaces=True), KeyCounter(20_000), []
+        """With the fixed alphabet if that covers the text, else with the text's own."""
+        table, lengths = word_table(spaces=True), []
+        counter = KeyCounter(_MOST_CHARACTERS)
+        texts_with = TextCounter(WORD_TEXTS, _MOST_CHARACTERS)
         for texts in chunks():
-            chars, _ = fold(NUMPY, table, code_points(texts))
+            codes = code_points(texts)
+            chars = _characters(NUMPY, table, codes).astype(np.int64)
             lengths.append(Rows.split(NUMPY, None, chars == 0).lengths)
-            counter.add(chars.astype(np.int64))
+            counter.add(chars)
+            if (beyond_ascii := chars > 127).any():
+                texts_with.add(chars[beyond_ascii], text_hashes(chars)[beyond_ascii])
         keys, counts = counter.vocabulary()
-        foreign = counts[~np.isin(keys, [*_FIXED_KEYS, ord(" ")])].sum()
-        if not learned and foreign <= 0.05 * counts.sum():
+        if learned or not _fits_fixed_alphabet(keys, counts):
+            keys, counts = _own_alphabet(keys, counts, texts_with.is_common(keys))
+        else:
             keys, counts = _FIXED_KEYS, np.full(len(_FIXED_KEYS), counts.sum())
-        max_length = max_length or choose_max_length(np.concatenate(lengths), most=1014, least=54)
-        return cls(max_length, table, keys, counts)
+        needed = _needed_length(np.concatenate(lengths))
+        return cls(table=table, keys=keys, counts=counts, **length_fields(max_length, needed))
 
     @property
     def is_fixed(self) -> bool:
         return np.array_equal(self.keys, _FIXED_KEYS)
 
-    def relearn(self, chunks: TextChunks) -> Self:
-        return self if self.is_fixed else self.learn(chunks, self.max_length, learned=True)
+    @property
+    def required_ids(self) -> np.ndarray:
+        return np.arange(self.size) if self.is_fixed else super().required_ids
 
-    def encode(self, xp: ArrayOps, codes: Array) -> Rows:
-        chars, _ = fold(xp, self.table, codes)
-        return Rows.split(xp, self.index.find(xp, xp.long(chars), UNKNOWN), chars == 0)
+    def relearn(self, chunks: TextChunks) -> Self:
+        if self.is_fixed:
+            return dataclasses.replace(self, table=word_table(spaces=True))
+        return self.learn(chunks, self.max_length, learned=True)
+
+    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
+        chars = _characters(xp, self.table, codes)
+        ids = self.index.find(xp, xp.long(chars), UNKNOWN)
+        falls_back = (ids == UNKNOWN) & may_be_accented(chars)
+
+        def without_accents() -> list[Array]:
+            bare_ids = self.index.find(xp, xp.long(strip_accents(xp, chars)), UNKNOWN)
+            return [xp.where(falls_back, bare_ids, ids)]
+
+        return Rows.split(xp, xp.if_any(falls_back, without_accents, lambda: [ids])[0], chars == 0)
+
+
+def _characters(xp: ArrayOps, table: np.ndarray, codes: Array) -> Array:
+    chars, kinds = fold(xp, table, codes)
+    is_space = kinds == SPACE
+    after_gap = xp.shift(is_space) | (xp.shift(chars) == 0)
+    chars, is_space = xp.compress(~(is_space & after_gap), chars, is_space)
+    return xp.compress(~(is_space & (xp.following(chars) == 0)), chars)[0]
+
+
+def _needed_length(lengths: np.ndarray) -> int:
+    """A quarter more than 99% of the texts need, as a multiple of 8. The network is this wide."""
+    needed = 8 * np.ceil(1.25 * np.percentile(lengths, 99) / 8)
+    return int(np.clip(needed, _LEAST_LENGTH, _MOST_LENGTH))
+
+
+def _fits_fixed_alphabet(keys: np.ndarray, counts: np.ndarray) -> bool:
+    is_foreign = ~np.isin(keys, [*_FIXED_KEYS, ord(" ")])
+    is_accented = is_foreign & (strip_accents(NUMPY, keys) != keys)
+    foreign, accented = counts[is_foreign].sum(), counts[is_accented].sum()
+    return foreign <= _MOST_FOREIGN * counts.sum() and accented <= _MOST_ACCENTED * counts.sum()
+
+
+def _own_alphabet(
+    keys: np.ndarray, counts: np.ndarray, is_shared: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """ASCII, then the other characters that two texts have, in the order of their code points.
+
+    ASCII's characters share one count, so nothing here depends on which an identifier holds.
+    """
+    ascii_keys = np.append(_FIXED_KEYS, ord(" "))
+    ascii_counts = np.full(len(ascii_keys), counts[keys < 128].sum() // len(ALPHABET) + 1)
+    ascii_counts[: len(RESERVED_KEYS)] = 0
+    order = np.flatnonzero(is_shared)[np.argsort(keys[is_shared])]
+    return np.append(ascii_keys, keys[order]), np.append(ascii_counts, counts[order])
 
 
 @dataclass(eq=False)
@@ -57,32 +131,37 @@ class ElmoFeaturizer(Featurizer):
 
     @classmethod
     def learn(cls, chunks: TextChunks, max_length: int | None) -> Self:
-        lengths = np.concatenate([count_tokens(list(texts)) for texts in chunks()])
-        return cls(max_length or choose_max_length(lengths, most=512), word_table(cased=True))
+        return cls(table=word_table(cased=True), **length_fields(max_length, ELMO_LENGTH))
 
     @property
     def shape(self) -> tuple[int | None, ...]:
         return (None, self._WIDTH)
 
-    def encode(self, xp: ArrayOps, codes: Array) -> Rows:
+    def read_words(self, text: str) -> list[str]:
+        text = self._limited(text)
+        return self._cut([text[start:end] for start, end in token_spans(text, self.table)])
+
+    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
         tokens = scan(xp, self.table, codes)
         data, sizes = _utf8(xp, xp.index(tokens.chars))
-        offsets = xp.concat([np.zeros(1, np.int32), xp.cumsum(sizes)], axis=0)
+        offsets = xp.totals(sizes)
         starts = xp.take(offsets, tokens.starts)[:, None]
         lengths = xp.minimum(xp.take(offsets, tokens.ends)[:, None] - starts, self._WIDTH - 2)
         slots = xp.arange(self._WIDTH)
         ids = xp.take(data, xp.minimum(starts + slots, xp.size(data) - 1))
-        ids = xp.where(slots > lengths, xp.index(slots > lengths + 1) + self._END, ids)
-        ids = (xp.where(slots == 0, self._START, ids) + 1) * xp.minimum(lengths, 1)
-        return Rows.split(xp, ids, tokens.hashes == 0)
+        ids = xp.where(slots == 0, self._START, ids)
+        ids = xp.where(slots == lengths + 1, self._END, ids)
+        ids = xp.where(slots > lengths + 1, self._FILLER, ids)
+        return Rows.split(xp, xp.where(lengths > 0, ids + 1, 0), tokens.is_end)
 
 
 def _utf8(xp: ArrayOps, chars: Array) -> tuple[Array, Array]:
     """A zero, then the bytes of the characters that are not zero; and each character's size."""
     sizes: Array = sum(xp.index(chars >= least) for least in (1, 0x80, 0x800, 0x10000))
-    remaining = sizes[:, None] - xp.arange(4)
+    remaining = sizes[:, None] - xp.arange(4)  # The bytes from each of four slots on.
     bits = chars[:, None] // xp.take(_PLACE_VALUES, xp.maximum(remaining, 0))
-    lead = xp.take(_LEAD_BYTES, sizes)[:, None] + bits
-    data = xp.reshape(xp.where(remaining == sizes[:, None], lead, 0x80 + bits % 64), [-1])
-    (data,) = xp.compress(xp.reshape(remaining > 0, [-1]), data)
+    lead_bytes = xp.take(_LEAD_BYTES, sizes)[:, None] + bits
+    continuation_bytes = 0x80 + bits % 64
+    slots = xp.where(remaining == sizes[:, None], lead_bytes, continuation_bytes)
+    (data,) = xp.compress(xp.reshape(remaining > 0, [-1]), xp.reshape(slots, [-1]))
     return xp.concat([np.zeros(1, np.int32), data], axis=0), sizes

@@ -1,4 +1,4 @@
-"""What every featurizer shares: padding, and a plain form to save."""
+"""What every featurizer shares: where it cuts a text, padding, and a plain form to save."""
 
 import dataclasses
 import hashlib
@@ -12,11 +12,19 @@ import numpy as np
 from keras_textclf.errors import InputError
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
 from keras_textclf.text.hashing import KeyIndex
-from keras_textclf.text.scanning import Rows
-from keras_textclf.text.vocabulary import UNKNOWN
+from keras_textclf.text.ragged import Rows, keep_ends
+from keras_textclf.text.vocabulary import PAD, UNKNOWN
 
 #: Gives the training texts, a few thousand at a time, as often as it is called.
 TextChunks = Callable[[], Iterable[Sequence[str]]]
+CHARACTER_LIMIT = 1 << 17
+
+
+def length_fields(max_length: int | None, default: int) -> dict[str, Any]:
+    """A featurizer's lengths. The user's `max_length` reads the start; the default, both ends."""
+    if max_length:
+        return {"max_length": max_length, "tail_length": 0}
+    return {"max_length": default, "tail_length": default // 2}
 
 
 @dataclass(eq=False)
@@ -25,6 +33,10 @@ class Featurizer:
 
     kinds: ClassVar[dict[str, type["Featurizer"]]] = {}
     max_length: int
+    #: How much of `max_length` is taken from the end of a text that is longer.
+    tail_length: int = dataclasses.field(default=0, kw_only=True)
+    #: Raw characters that are allowed for each step of `max_length`; see `character_limit`.
+    _characters_per_step: ClassVar[int] = 16
 
     def __init_subclass__(cls) -> None:
         cls.kinds[cls.__name__] = cls
@@ -35,11 +47,24 @@ class Featurizer:
         return (None,)
 
     def encode(self, xp: ArrayOps, codes: Array) -> Rows:
-        """The whole of each text in `codes`, in NumPy or in an export."""
+        """The ids of each text in `codes`, not yet cut to `max_length`, in any runtime."""
+        return self._encode(xp, self.limit(xp, codes))
+
+    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
         raise NotImplementedError
 
+    @property
+    def character_limit(self) -> tuple[int, int]:
+        """How many code points of a raw text are ever looked at: of its start, and of its end."""
+        total = max(CHARACTER_LIMIT, self._characters_per_step * self.max_length)
+        tail = total // 2 if self.tail_length else 0
+        return total - tail, tail
+
+    def limit(self, xp: ArrayOps, codes: Array) -> Array:
+        return xp.shared(keep_ends, codes, *self.character_limit)
+
     def pad(self, xp: ArrayOps, rows: Rows) -> Array:
-        return rows.pad(xp, self.max_length)
+        return rows.pad(xp, self.max_length, self.tail_length)
 
     def is_cut(self, lengths: np.ndarray) -> np.ndarray:
         return lengths > self.max_length
@@ -47,6 +72,19 @@ class Featurizer:
     def rows(self, texts: Sequence[Any]) -> Rows:
         values, starts, lengths = self.encode(NUMPY, code_points(texts))
         return Rows(values.astype(np.int32, copy=False), starts, lengths)
+
+    def read_words(self, text: str) -> list[str]:
+        """The part of `text` that each step of its array stands for, where a step is a word."""
+        raise NotImplementedError
+
+    def _cut(self, words: list[str]) -> list[str]:
+        if len(words) <= self.max_length:
+            return words
+        return words[: self.max_length - self.tail_length] + words[len(words) - self.tail_length :]
+
+    def _limited(self, text: str) -> str:
+        head, tail = self.character_limit
+        return text if len(text) <= head + tail else text[:head] + text[len(text) - tail :]
 
     def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """A training batch with some of its rare words made unknown."""
@@ -58,7 +96,9 @@ class Featurizer:
 
     @classmethod
     def from_state(cls, state: dict[str, np.ndarray]) -> "Featurizer":
-        fields: dict[str, Any] = {k: v if v.ndim else v.item() for k, v in state.items()}
+        fields: dict[str, Any] = {
+            name: value if value.ndim else value.item() for name, value in state.items()
+        }
         return cls.kinds[fields.pop("kind")](**fields)
 
     def fingerprint(self) -> bytes:
@@ -84,6 +124,23 @@ class IndexedFeaturizer(Featurizer):
     def fingerprint(self) -> bytes:
         return hashlib.sha256(self.keys.tobytes()).digest()
 
+    @property
+    def required_ids(self) -> np.ndarray:
+        """The ids that pruning must keep."""
+        raise NotImplementedError
+
+    @property
+    def can_be_pruned(self) -> bool:
+        return len(self.required_ids) < self.size
+
+    def id_counts(self, chunks: TextChunks) -> np.ndarray:
+        """How often the training texts, which `chunks` gives if they are at hand, have each id."""
+        raise NotImplementedError
+
+    def select(self, ids: np.ndarray) -> Self:
+        """With only these ids, renumbered in the order given."""
+        raise NotImplementedError
+
 
 @dataclass(eq=False)
 class KeyedFeaturizer(IndexedFeaturizer):
@@ -100,19 +157,34 @@ class KeyedFeaturizer(IndexedFeaturizer):
         """The chance of hiding each word: the rarest are most like those that will be unknown."""
         return (0.1 / np.maximum(self.counts, 1)).astype(np.float32)
 
+    @property
+    def required_ids(self) -> np.ndarray:
+        return np.array([PAD, UNKNOWN])
+
+    def id_counts(self, chunks: TextChunks) -> np.ndarray:
+        return self.counts
+
     def select(self, ids: np.ndarray) -> Self:
-        """With only these ids, renumbered in the order given."""
         return dataclasses.replace(self, keys=self.keys[ids], counts=self.counts[ids])
+
+    def grown(self, chunks: TextChunks) -> Self:
+        """With the keys of more texts after its own, which keep their ids, and all the counts."""
+        fresh = self.relearn(chunks)
+        grown = self.extend(fresh)
+        counts = grown.counts.copy()
+        counts[: self.size] += fresh.counts[fresh.index.find(NUMPY, self.keys, PAD)]
+        return dataclasses.replace(grown, counts=counts)
 
     def relearn(self, chunks: TextChunks) -> Self:
         """A featurizer of the same settings with the vocabulary of other texts."""
-        return self
+        raise NotImplementedError
 
     def extend(self, other: Self) -> Self:
-        """With `other`'s new keys after this one's, which keep their ids."""
+        """With `other`'s new keys after this one's, which keep their ids. It folds text as
+        `other` does, since an older table may not know an identifier when it sees one."""
         new = other.select(np.flatnonzero(~np.isin(other.keys, self.keys)))
         keys, counts = np.append(self.keys, new.keys), np.append(self.counts, new.counts)
-        return dataclasses.replace(self, keys=keys, counts=counts)
+        return dataclasses.replace(self, table=other.table, keys=keys, counts=counts)
 
 
 @dataclass(eq=False)
@@ -121,7 +193,7 @@ class IdFeaturizer(Featurizer):
 
     size: int
 
-    def encode(self, xp: ArrayOps, codes: Array) -> Rows:
+    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
         raise InputError("This model was built with vocab_size=, so it takes ids and not text.")
 
     def rows(self, texts: Sequence[Any]) -> Rows:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from keras_textclf.text.arrays import Array, ArrayOps
+from keras_textclf.text.arrays import NUMPY, Array, ArrayOps
 
 # Saved models depend on these numbers. The first weight is 1, so that a character's hash is its
 # code point, and a run of Han tokens hashes like the word that they spell.
@@ -30,7 +30,7 @@ def hash_runs(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The hash of each of the consecutive runs of `values`."""
     starts = np.cumsum(lengths) - lengths
     offsets = np.arange(len(values)) - np.repeat(starts, lengths)
-    totals = np.concatenate([[0], np.cumsum(weigh(ArrayOps(), values, offsets))])
+    totals = NUMPY.totals(weigh(NUMPY, values, offsets))
     return totals[starts + lengths] - totals[starts]
 
 
@@ -42,13 +42,13 @@ class KeyIndex:
 
     def find(self, xp: ArrayOps, hashes: Array, default: int) -> Array:
         found: Array = default
-        for slots in self._tables:
+        for slots in self._slots:
             ids = xp.take(slots, xp.mod(hashes, len(slots)))
             found = xp.where(xp.take(self.keys, ids) == hashes, ids, found)
         return found
 
     @cached_property
-    def _tables(self) -> list[np.ndarray]:
+    def _slots(self) -> list[np.ndarray]:
         ids = np.unique(self.keys, return_index=True)[1].astype(np.int32)
         size = int(1.2 * len(ids)) | 1
         while (slots := self._place(ids, size)) is None:

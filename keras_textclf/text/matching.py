@@ -12,9 +12,10 @@ def longest_match(xp: ArrayOps, index: KeyIndex, hashes: Array, room: Array) -> 
     width = hashes.shape[1]
     ids = xp.index(index.find(xp, hashes, 0))
     sizes = xp.arange(width) + 1
-    lengths = xp.max(xp.index((ids > 0) & (sizes <= room[:, None])) * sizes, axis=1)
+    fits = (ids > 0) & (sizes <= room[:, None])
+    lengths = xp.max(xp.where(fits, sizes, 0), axis=1)
     best = xp.arange(xp.size(room)) * width + xp.maximum(lengths, 1) - 1
-    return lengths, xp.take(xp.reshape(ids, [-1]), best) * xp.minimum(lengths, 1)
+    return lengths, xp.where(lengths > 0, xp.take(xp.reshape(ids, [-1]), best), 0)
 
 
 def room_left(xp: ArrayOps, first: Array) -> Array:

@@ -3,21 +3,22 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
-from keras_textclf.text.featurizer import KeyedFeaturizer, TextChunks
+from keras_textclf.text.featurizer import KeyedFeaturizer, TextChunks, length_fields
 from keras_textclf.text.hashing import MIX, SALT
-from keras_textclf.text.scanning import Rows, fold, scan
+from keras_textclf.text.ragged import Rows
+from keras_textclf.text.scanning import Tokens, scan
 from keras_textclf.text.unicode import SPACE, word_table
 from keras_textclf.text.vocabulary import (
     PAD,
     RESERVED_KEYS,
     UNKNOWN,
-    KeyCounter,
-    choose_max_length,
+    VocabularyCounter,
+    text_hashes,
 )
 from keras_textclf.threads import in_threads
 
@@ -30,8 +31,19 @@ def _grams(xp: ArrayOps, units: Array, longest: int, is_edge: Array) -> list[Arr
     """Hashes of the 1 to `longest` units that end at each unit, reaching back to an edge."""
     grams = [units]
     for _ in range(longest - 1):
-        grams.append(xp.shift(xp.where(is_edge, np.int64(0), grams[-1])) * MIX + (units + SALT))
+        shorter = xp.shift(xp.where(is_edge, np.int64(0), grams[-1]))
+        grams.append(shorter * MIX + (units + SALT))
     return grams
+
+
+class _Found(NamedTuple):
+    """The features of some training texts."""
+
+    steps: int
+    keys: np.ndarray
+    #: Apart from the others, those that hold an identifier, and the hash of each one's text.
+    identifier_keys: np.ndarray
+    identifier_texts: np.ndarray
 
 
 @dataclass(eq=False)
@@ -39,37 +51,41 @@ class BagFeaturizer(KeyedFeaturizer):
     """Features that the vocabulary lacks are left out, as padding."""
 
     sizes: np.ndarray
-    longest: ClassVar[int] = 8192
+    default_length: ClassVar[int] = 8192
 
-    def _features(self, xp: ArrayOps, codes: Array) -> tuple[list[Array], Array]:
-        """Columns of hashes, and which of their rows end a text."""
+    def _features(self, xp: ArrayOps, tokens: Tokens) -> tuple[list[Array], Array]:
+        """Columns of hashes with an entry for each step, and which steps end a text."""
         raise NotImplementedError
+
+    def _training_features(self, tokens: Tokens) -> _Found:
+        columns, is_end = self._features(NUMPY, tokens)
+        keys = np.concatenate([column[~is_end] for column in columns])
+        return _Found(int(np.count_nonzero(~is_end)), keys, keys[:0], keys[:0])
 
     @classmethod
     def learn(cls, chunks: TextChunks, max_length: int | None, sizes: list[int]) -> Self:
-        blank = cls(max_length or 0, word_table(), RESERVED_KEYS, np.zeros(2), np.array(sizes))
-        return blank.relearn(chunks)
+        blank = cls(0, word_table(), RESERVED_KEYS, np.zeros(2), np.array(sizes))
+        lengths = length_fields(max_length, cls.default_length)
+        return dataclasses.replace(blank, **lengths).relearn(chunks)
 
     def relearn(self, chunks: TextChunks) -> Self:
-        def features(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-            columns, is_end = self._features(NUMPY, code_points(texts))
-            found = np.concatenate([column[~is_end] for column in columns])
-            return found, Rows.split(NUMPY, None, is_end).lengths.astype(np.int32)
+        table = word_table()
 
-        counter, parts = KeyCounter(MAX_NGRAMS), []
-        for found, lengths in in_threads(features, chunks()):
-            counter.add(found)
-            parts.append(lengths)
-        lengths = np.concatenate(parts)
-        keys, counts = counter.vocabulary(min_count=1 + (lengths.sum() > _MANY_TOKENS))
-        needed = choose_max_length(2 * lengths, most=self.longest, least=self.longest // 16)
-        max_length = self.max_length or needed
-        return dataclasses.replace(self, max_length=max_length, keys=keys, counts=counts)
+        def features(texts: Sequence[str]) -> _Found:
+            codes = self.limit(NUMPY, code_points(texts))
+            return self._training_features(scan(NUMPY, table, codes))
 
-    def encode(self, xp: ArrayOps, codes: Array) -> Rows:
-        columns, is_end = self._features(xp, codes)
+        counter, steps = VocabularyCounter(MAX_NGRAMS), 0
+        for found in in_threads(features, chunks()):
+            counter.add(found.keys, found.identifier_keys, found.identifier_texts)
+            steps += found.steps
+        keys, counts = counter.vocabulary(min_count=2 if steps > _MANY_TOKENS else 1)
+        return dataclasses.replace(self, table=table, keys=keys, counts=counts)
+
+    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
+        columns, is_end = self._features(xp, xp.shared(scan, self.table, codes))
         ids = self.index.find(xp, xp.stack(columns, axis=1), PAD)
-        ids = xp.maximum(ids, self._defaults) * xp.int32(~is_end)[:, None]
+        ids = xp.where(is_end[:, None], PAD, xp.maximum(ids, self._defaults))
         return Rows.split(xp, ids, is_end)
 
     @property
@@ -89,16 +105,39 @@ class NgramFeaturizer(BagFeaturizer):
     `sizes` is the longest n-gram, then the stems' lengths.
     """
 
-    def _features(self, xp: ArrayOps, codes: Array) -> tuple[list[Array], Array]:
-        tokens = scan(xp, self.table, codes)
-        is_end = tokens.hashes == 0
-        longest, *lengths = self.sizes.tolist()
-        stems = [tokens.prefixes(xp, length) + length * (MIX >> 8) for length in lengths]
-        return [*_grams(xp, tokens.hashes, longest, is_end), *stems], is_end
+    def _features(self, xp: ArrayOps, tokens: Tokens) -> tuple[list[Array], Array]:
+        hashes = tokens.known_hashes(xp, self.index)
+        grams = _grams(xp, hashes, self.sizes[0], tokens.is_end)
+        return [*grams, *self._stems(xp, tokens)], tokens.is_end
+
+    def _stems(self, xp: ArrayOps, tokens: Tokens) -> list[Array]:
+        """An identifier is its own stem: its first characters would give a part of it away."""
+        return [
+            xp.where(tokens.is_identifier, tokens.bare_hashes, tokens.prefixes(xp, length))
+            + length * (MIX >> 8)
+            for length in self.sizes[1:].tolist()
+        ]
+
+    def _training_features(self, tokens: Tokens) -> _Found:
+        hashes, is_word = tokens.training_hashes(), ~tokens.is_end
+        stems = self._stems(NUMPY, tokens)
+        grams = _grams(NUMPY, hashes, self.sizes[0], tokens.is_end)
+        # For each column of stems and of n-grams, the steps at which it holds an identifier.
+        masks = [tokens.is_identifier] * (len(stems) + 1)
+        for _ in grams[1:]:
+            masks.append(masks[-1] | (NUMPY.shift(masks[-1]) & is_word))
+        columns, texts = list(zip([*stems, *grams], masks, strict=True)), text_hashes(hashes)
+        return _Found(
+            steps=int(np.count_nonzero(is_word)),
+            keys=np.concatenate([keys[is_word & ~mask] for keys, mask in columns]),
+            identifier_keys=np.concatenate([keys[mask] for keys, mask in columns]),
+            identifier_texts=np.concatenate([texts[mask] for mask in masks]),
+        )
 
     @property
     def _defaults(self) -> np.ndarray:
-        return np.array([UNKNOWN] + [PAD] * (self.sizes[0] + len(self.sizes) - 2), np.int32)
+        columns = self.sizes[0] + len(self.sizes[1:])
+        return np.array([UNKNOWN] + [PAD] * (columns - 1), np.int32)
 
     def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
         ids[..., 0] = super().hide_words(ids[..., 0], random)
@@ -107,14 +146,21 @@ class NgramFeaturizer(BagFeaturizer):
 
 @dataclass(eq=False)
 class SubwordFeaturizer(BagFeaturizer):
-    """For each character: the runs of `sizes` characters that it ends, a space counting as one."""
+    """For each character: the runs of `sizes` characters that it ends, a space counting as one.
 
-    longest: ClassVar[int] = 32768
+    It reads letters without their accents, and an identifier as a space.
+    """
 
-    def _features(self, xp: ArrayOps, codes: Array) -> tuple[list[Array], Array]:
-        chars, kinds = fold(xp, self.table, codes)
-        is_space = kinds == SPACE
-        before_gap = xp.concat([chars[1:], chars[-1:]], axis=0) == 0
+    default_length: ClassVar[int] = 32768
+    _characters_per_step: ClassVar[int] = 4
+
+    def _features(self, xp: ArrayOps, tokens: Tokens) -> tuple[list[Array], Array]:
+        size = xp.size(tokens.chars)
+        owners = xp.cumsum(xp.int32(xp.mark(tokens.starts, size)))
+        in_identifier = xp.take(xp.concat([[False], tokens.is_identifier], axis=0), owners)
+        chars = xp.where(in_identifier, 0, tokens.bare_chars)
+        is_space = (tokens.kinds == SPACE) | in_identifier
+        before_gap = xp.following(chars) == 0
         chars, is_space = xp.compress(~(is_space & before_gap), chars, is_space)
         is_end = (chars == 0) & ~is_space
         grams = _grams(xp, xp.long(chars), int(self.sizes.max()), is_end)

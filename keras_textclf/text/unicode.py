@@ -1,7 +1,7 @@
-"""Tables from a code point to its folded form and its class.
+"""Tables from a code point to its folded form and its kind.
 
 A table is int32 [planes, code points]. Plane k holds the k-th character that a code point
-becomes, as `4 * (folded - code point) + class`. A model stores its table, so another Python's
+becomes, as `KINDS * (folded - code point) + kind`. A model stores its table, so another Python's
 Unicode version changes nothing.
 """
 
@@ -13,7 +13,13 @@ from itertools import chain
 
 import numpy as np
 
-IGNORED, SPACE, WORD, SINGLE = range(4)
+from keras_textclf.text.accents import composing_marks, is_accent
+
+# The kinds of character. SINGLE, PUNCTUATION and SYMBOL are tokens by themselves, and the kinds
+# from WORD on run together into words. PUNCTUATION can stand inside an identifier, and a SYMBOL
+# between two words makes one. A MARK is composed with the letter before it.
+KINDS = 8
+IGNORED, SPACE, SINGLE, PUNCTUATION, SYMBOL, WORD, DIGIT, MARK = range(KINDS)
 CODE_POINTS = 0x110000
 
 _Ranges = tuple[tuple[int, int], ...]
@@ -23,6 +29,21 @@ _UNSPACED = (*HAN, _THAI_LAO, _MYANMAR, _KHMER, (0x3005, 0x3007), (0x3040, 0x31F
 _HANGUL = (0xAC00, 0xD7A3)
 _SELECTORS = ((0xFE00, 0xFE0F), (0xE0100, 0xE01EF))
 _BERT_HAN = (*HAN[:3], (0x20000, 0x2A6DF), (0x2A700, 0x2B81F), (0x2B920, 0x2CEAF))
+#: Arabic's vowel marks and tatweel, and Hebrew's points. A word is the same without them.
+_OPTIONAL_MARKS = (
+    (0x591, 0x5BD),
+    (0x5BF, 0x5BF),
+    (0x5C1, 0x5C2),
+    (0x5C7, 0x5C7),
+    (0x610, 0x61A),
+    (0x640, 0x640),
+    (0x64B, 0x652),
+    (0x656, 0x65F),
+    (0x670, 0x670),
+    (0x6D6, 0x6DC),
+    (0x6DF, 0x6E4),
+)
+_SYMBOLS = "_#$%&*+=^~|:"
 _TYPOGRAPHY = str.maketrans("‘’“”–—‐", "''\"\"---")
 
 
@@ -40,41 +61,65 @@ def _fill(table: np.ndarray, codes: Iterator[int], rule: Callable[[str], list]) 
     for code in codes:
         table[0, code] = IGNORED
         for plane, (folded, kind) in enumerate(rule(chr(code))):
-            table[plane, code] = 4 * (folded - code) + kind
+            table[plane, code] = KINDS * (folded - code) + kind
     table[0, 0] = SINGLE  # The zero that ends each text is a token.
     table[0, 0xD800:0xE000] = IGNORED
     return table
 
 
-@cache
-def _accents() -> frozenset[str]:
-    """The marks that can be part of a composed letter."""
-    parts = (unicodedata.normalize("NFD", chr(code))[1:] for code in range(0xC0, 0x3100))
-    marks = {mark for part in parts for mark in part if unicodedata.combining(mark)}
-    return frozenset(marks | set(map(chr, range(0x300, 0x370))))
+def _is_ignored(char: str) -> bool:
+    if unicodedata.category(char) == "Mn" or char == "\u0640":
+        never_composes = is_accent(char) and char not in composing_marks()
+        return never_composes or within(ord(char), (*_SELECTORS, *_OPTIONAL_MARKS))
+    return unicodedata.category(char) in ("Cc", "Cf") or char == "\ufffd"
+
+
+def _folded(char: str, cased: bool) -> str:
+    """The one character that `char` is read as: a space for any white space, or none at all."""
+    if char.isspace():
+        return " "
+    plain = unicodedata.normalize("NFKD", char).translate(_TYPOGRAPHY)
+    plain = "".join(part for part in plain if not _is_ignored(part))
+    if plain.startswith(" "):  # An accent that stands by itself.
+        return " "
+    if not cased and plain not in composing_marks():
+        lower = unicodedata.normalize("NFC", plain).casefold()
+        # "İ" and "ẞ" fold to two characters, but their lower case begins with the right one.
+        plain = lower if len(lower) == 1 else unicodedata.normalize("NFC", plain).lower()
+    plain = unicodedata.normalize("NFC", plain)
+    if len(plain) > 1:
+        return char if cased else char.lower()[0]
+    if plain.isdecimal() and not cased:
+        return str(unicodedata.decimal(plain))
+    return plain
+
+
+def _kind(char: str, identifiers: bool) -> int:
+    if char in composing_marks():
+        return MARK
+    if identifiers and (char in string.digits or char == "@"):  # Both make a word an identifier.
+        return DIGIT
+    if identifiers and char in string.punctuation:
+        return SYMBOL if char in _SYMBOLS else PUNCTUATION
+    in_word = unicodedata.category(char)[0] in "LMN" and not within(ord(char), _UNSPACED)
+    return WORD if in_word else SINGLE
 
 
 @cache
 def word_table(cased: bool = False, spaces: bool = False) -> np.ndarray:
-    """Folds width, accents and case. Spaces fold to zero unless `spaces` keeps them."""
-    accents = _accents()
+    """Folds width and case, and finds identifiers. Spaces fold to zero unless `spaces` keeps them.
+
+    A `cased` table is for a model that was pretrained on words as they are written: it keeps
+    their case, and does not join identifiers.
+    """
 
     def rule(char: str) -> list[tuple[int, int]]:
-        category = unicodedata.category(char)
-        if category == "Cn":
+        if unicodedata.category(char) == "Cn":
             return [(ord(char), SINGLE)]
-        plain = unicodedata.normalize("NFKD", char).translate(_TYPOGRAPHY)
-        plain = "".join(c for c in (plain if cased else plain.casefold()) if c not in accents)
-        if plain.isspace():
-            return [((10 if char == "\n" else 32) if spaces else 0, SPACE)]
-        if not plain or category in ("Cc", "Cf") or char == "\ufffd":
-            return []
-        if category == "Mn" and within(ord(char), _SELECTORS):
-            return []
-        if len(plain) > 1:
-            plain = char if cased else char.lower()[0]
-        in_word = unicodedata.category(plain)[0] in "LMN" and not within(ord(plain), _UNSPACED)
-        return [(ord(plain), WORD if in_word else SINGLE)]
+        plain = _folded(char, cased)
+        if plain == " ":
+            return [(ord(" ") if spaces else 0, SPACE)]
+        return [(ord(plain), _kind(plain, identifiers=not cased))] if plain else []
 
     table = np.full((1, CODE_POINTS), SINGLE, np.int32)
     table[0, _HANGUL[0] : _HANGUL[1] + 1] = WORD

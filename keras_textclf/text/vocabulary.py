@@ -1,10 +1,17 @@
-"""Counting hashes in bounded memory, and choosing how long a text may be."""
+"""Counting hashes, and the texts that have them, in bounded memory."""
 
 import numpy as np
 
+from keras_textclf.text.hashing import MIX
+
 PAD, UNKNOWN = 0, 1
 RESERVED_KEYS = np.array([0, -1], np.int64)
+#: A word is spelled out in a model's file only if this many different texts have it.
+WORD_TEXTS = 2
+#: An identifier has features only if this many different texts have it.
+IDENTIFIER_TEXTS = 6
 _BUFFER = 4_000_000
+_UINT16_MAX = 65535
 
 
 class KeyCounter:
@@ -25,13 +32,19 @@ class KeyCounter:
         self._merge()
         return True
 
+    def counted(self) -> tuple[np.ndarray, np.ndarray]:
+        """The keys, sorted, and their counts."""
+        self._merge()
+        return self.keys, self.counts
+
     def vocabulary(self, min_count: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Keys and counts by id: padding, unknown, then the commonest first."""
         self._merge()
         kept = np.flatnonzero((self.counts >= min_count) & ~np.isin(self.keys, RESERVED_KEYS))
         # A stable sort of 16-bit numbers is a radix sort. The few larger counts are sorted after.
-        kept = kept[np.argsort(~np.minimum(self.counts[kept], 65535).astype("u2"), kind="stable")]
-        top = kept[: np.count_nonzero(self.counts[kept] >= 65535)]
+        shortfalls = np.maximum(_UINT16_MAX - self.counts[kept], 0).astype(np.uint16)
+        kept = kept[np.argsort(shortfalls, kind="stable")]
+        top = kept[: np.count_nonzero(shortfalls == 0)]
         top[:] = top[np.argsort(-self.counts[top], kind="stable")]
         kept = kept[: self.limit]
         return np.append(RESERVED_KEYS, self.keys[kept]), np.append([0, 0], self.counts[kept])
@@ -41,6 +54,10 @@ class KeyCounter:
             return
         keys, counts = np.unique(np.concatenate(self._pending), return_counts=True)
         self._pending, self._size = [], 0
+        self.add_counts(keys, counts)
+
+    def add_counts(self, keys: np.ndarray, counts: np.ndarray) -> None:
+        """Count each of `keys`, which are sorted and distinct, this many times."""
         if len(self.keys):
             keys, counts = np.append(self.keys, keys), np.append(self.counts, counts)
             order = np.argsort(keys, kind="stable")
@@ -53,7 +70,74 @@ class KeyCounter:
         self.keys, self.counts = keys, counts
 
 
-def choose_max_length(lengths: np.ndarray, most: int = 1024, least: int = 64) -> int:
-    """A quarter more than 99% of the texts need, as a multiple of 8."""
-    needed = 1.25 * np.percentile(lengths, 99) if len(lengths) else 0
-    return int(min(max(8 * np.ceil(needed / 8), least), most))
+class TextCounter:
+    """Finds the keys that at least `enough` different texts have. A repeated text counts once.
+
+    Past `limit` undecided keys it forgets some, so it can miss a key but never admits one wrongly.
+    """
+
+    def __init__(self, enough: int, limit: int) -> None:
+        self.enough, self.limit = enough, limit
+        self._common = np.zeros(0, np.int64)
+        self._pairs = [np.zeros((2, 0), np.int64)]
+        self._size = 0
+
+    def add(self, keys: np.ndarray, texts: np.ndarray) -> None:
+        """`texts` has the hash of the text in which each of `keys` was seen."""
+        undecided = ~self._is_common(keys)
+        self._pairs.append(np.stack([keys[undecided], texts[undecided]]))
+        self._size += self._pairs[-1].shape[1]
+        if self._size > max(self._pairs[0].shape[1], _BUFFER // 100):
+            self._merge()
+
+    def is_common(self, keys: np.ndarray) -> np.ndarray:
+        self._merge()
+        return self._is_common(keys)
+
+    def _is_common(self, keys: np.ndarray) -> np.ndarray:
+        if not len(self._common):
+            return np.zeros(len(keys), bool)
+        return self._common.take(np.searchsorted(self._common, keys), mode="clip") == keys
+
+    def _merge(self) -> None:
+        pairs = np.concatenate(self._pairs, axis=1)
+        _, distinct = np.unique(pairs[0] * MIX + pairs[1], return_index=True)
+        pairs = pairs[:, distinct]
+        keys, owners, counts = np.unique(pairs[0], return_inverse=True, return_counts=True)
+        self._common = np.union1d(self._common, keys[counts >= self.enough])
+        self._pairs = [pairs[:, counts[owners] < self.enough][:, : self.enough * self.limit]]
+        self._size = 0
+
+
+def text_hashes(keys: np.ndarray) -> np.ndarray:
+    """For each token, a hash of its text's tokens in any order. A zero ends each text."""
+    sizes = np.diff(np.flatnonzero(keys == 0), prepend=-1)
+    mixed = keys * MIX
+    mixed ^= mixed >> 29
+    return np.repeat(np.add.reduceat(mixed, np.cumsum(sizes) - sizes), sizes)
+
+
+class VocabularyCounter:
+    """Counts the keys of a vocabulary, and leaves out the identifiers that few texts have."""
+
+    def __init__(self, limit: int) -> None:
+        self._keys, self._identifiers = KeyCounter(limit), KeyCounter(limit)
+        self._texts = TextCounter(IDENTIFIER_TEXTS, limit)
+
+    def add(self, keys: np.ndarray, identifiers: np.ndarray, texts: np.ndarray) -> bool:
+        """Count `keys`, and apart from them `identifiers`, each seen in the text with its hash
+        in `texts`. True if that made a counter merge, and so perhaps forget some keys."""
+        self._texts.add(identifiers, texts)
+        merged = [self._keys.add(keys), self._identifiers.add(identifiers)]
+        return any(merged)
+
+    def held_keys(self) -> np.ndarray:
+        """The keys that have not been forgotten."""
+        return np.append(self._keys.counted()[0], self._identifiers.counted()[0])
+
+    def vocabulary(self, min_count: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Keys and counts by id: padding, unknown, then the commonest first."""
+        keys, counts = self._identifiers.counted()
+        common = self._texts.is_common(keys)
+        self._keys.add_counts(keys[common], counts[common])
+        return self._keys.vocabulary(min_count)

@@ -8,59 +8,65 @@ import numpy as np
 
 from keras_textclf.errors import InputError
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
-from keras_textclf.text.featurizer import IndexedFeaturizer
 from keras_textclf.text.hashing import SALT, hash_runs, prefix_hashes
 from keras_textclf.text.matching import longest_match, room_left, walk
-from keras_textclf.text.scanning import Rows, scan
+from keras_textclf.text.pieces import PieceFeaturizer
+from keras_textclf.text.ragged import Rows
+from keras_textclf.text.scanning import scan
 from keras_textclf.text.unicode import bert_table
 
 _LONGEST_WORD = 100
+_CONTINUATION = "##"
 
 
 @dataclass(eq=False)
-class WordPieceFeaturizer(IndexedFeaturizer):
-    """`max_length` counts [CLS] and [SEP]. Text that spells a special token stays text."""
+class WordPieceFeaturizer(PieceFeaturizer):
+    """The key of a piece that continues a word is its hash plus `SALT`."""
 
     longest_piece: int
-    unknown: int
-    opening: int
-    closing: int
 
     @classmethod
     def of(cls, vocabulary: Sequence[str], lowercase: bool, max_length: int) -> Self:
         special = ["[UNK]", "[CLS]", "[SEP]"]
         if vocabulary[0] != "[PAD]" or not set(special) <= set(vocabulary):
             raise InputError(f"preset's vocabulary must start with [PAD] and hold {special}.")
-        continues = np.array([piece.startswith("##") and piece != "##" for piece in vocabulary])
-        pieces = [piece[2 * flag :] for piece, flag in zip(vocabulary, continues, strict=True)]
+        pieces = [piece.removeprefix(_CONTINUATION) or piece for piece in vocabulary]
+        continues = np.array([a != b for a, b in zip(pieces, vocabulary, strict=True)])
         codes = code_points(pieces)
         lengths = Rows.split(NUMPY, codes, codes == 0).lengths
-        keys = hash_runs(codes, lengths + 1) + SALT * continues
-        ids = map(list(vocabulary).index, special)
-        return cls(max_length, bert_table(lowercase), keys, int(lengths.max()), *ids)
+        keys = hash_runs(codes, lengths + 1) + np.where(continues, SALT, 0)
+        unknown, opening, closing = (vocabulary.index(token) for token in special)
+        table, longest = bert_table(lowercase), int(lengths.max())
+        return cls(max_length, table, keys, unknown, opening, closing, longest)
 
-    def is_cut(self, lengths: np.ndarray) -> np.ndarray:
-        return lengths > self.max_length - 2
+    @property
+    def required_ids(self) -> np.ndarray:
+        """A lost piece is spelled with shorter ones, so ASCII's single characters stay."""
+        letters = np.arange(128)
+        is_letter = np.isin(self.keys, [letters, letters + SALT])
+        return np.union1d(super().required_ids, np.flatnonzero(is_letter))
 
-    def encode(self, xp: ArrayOps, codes: Array) -> Rows:
+    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
         tokens = scan(xp, self.table, codes)
-        first = xp.mark(tokens.starts, xp.size(tokens.chars))
-        chars, first = xp.compress(first | (tokens.chars != 0), tokens.chars, first)
-        room = room_left(xp, first)
-        hashes = prefix_hashes(xp, chars, self.longest_piece) + (xp.long(~first) * SALT)[:, None]
-        lengths, ids = longest_match(xp, self.index, hashes, room)
-        reached = walk(xp, first, lengths, _LONGEST_WORD)
-        # A word with a stretch that no piece spells is unknown as a whole.
-        faults = xp.index((reached & (lengths == 0) & (chars != 0)) | (room > _LONGEST_WORD))
-        totals = xp.cumsum(faults)
-        in_word = xp.take(totals, xp.arange(xp.size(room)) + room - 1) - totals + faults
-        unknown = xp.take(xp.take(in_word, xp.nonzero(first)), xp.cumsum(xp.index(first)) - 1) > 0
-        (ids,) = xp.compress(first | (reached & ~unknown), xp.where(unknown, self.unknown, ids))
-        return Rows.split(xp, ids, ids == 0)
+        starts_word = xp.mark(tokens.starts, xp.size(tokens.chars))
+        is_kept = starts_word | (tokens.chars != 0)
+        chars, starts_word = xp.compress(is_kept, tokens.chars, starts_word)
+        is_end = chars == 0
 
-    def pad(self, xp: ArrayOps, rows: Rows) -> Array:
-        lengths = xp.minimum(rows.lengths, self.max_length - 2)
-        steps, lengths = xp.arange(xp.max(lengths, axis=0) + 2), lengths[:, None]
-        places = rows.starts[:, None] + xp.minimum(xp.maximum(steps - 1, 0), lengths)
-        ids = xp.where(steps == lengths + 1, self.closing, xp.take(rows.values, places))
-        return xp.where(steps == 0, self.opening, ids)
+        room = room_left(xp, starts_word)
+        salts = xp.long(~starts_word) * SALT
+        hashes = prefix_hashes(xp, chars, self.longest_piece) + salts[:, None]
+        lengths, ids = longest_match(xp, self.index, hashes, room)
+        starts_piece = walk(xp, starts_word, lengths, _LONGEST_WORD)
+
+        # A word with a stretch that no piece spells is unknown as a whole.
+        is_fault = (starts_piece & (lengths == 0) & ~is_end) | (room > _LONGEST_WORD)
+        faults = xp.totals(is_fault)
+        word_starts = xp.nonzero(starts_word)
+        word_stops = word_starts + xp.take(room, word_starts)
+        word_faults = xp.take(faults, word_stops) - xp.take(faults, word_starts)
+        is_unknown = xp.take(word_faults, xp.cumsum(xp.index(starts_word)) - 1) > 0
+
+        ids = xp.where(is_unknown, self.unknown, ids)
+        ids, is_end = xp.compress(starts_word | (starts_piece & ~is_unknown), ids, is_end)
+        return Rows.split(xp, ids, is_end)

@@ -1,24 +1,20 @@
 """Which rows of a model's tables matter most, and what each costs in a TFLite file."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.layers.bag import FeatureWeights
-from keras_textclf.text.characters import CharFeaturizer
-from keras_textclf.text.featurizer import KeyedFeaturizer
-from keras_textclf.text.hashing import SALT
+from keras_textclf.text.featurizer import IndexedFeaturizer, KeyedFeaturizer
 from keras_textclf.text.ngrams import BagFeaturizer
-from keras_textclf.text.vocabulary import RESERVED_KEYS, UNKNOWN
-from keras_textclf.text.wordpiece import WordPieceFeaturizer
+from keras_textclf.text.vocabulary import UNKNOWN
 from keras_textclf.transform.surgery import reshaped, tables_of
 
 #: Bytes of a row's key and of its slots in the index.
 _KEY_BYTES = 17.6
-#: Bytes of a file's Unicode table, and of the graph for each input.
-FILE_BYTES, _INPUT_BYTES = 150_000, 15_000
+#: Bytes of a file's tokenizer, and of the graph for each input.
+FILE_BYTES, _INPUT_BYTES = 180_000, 25_000
 #: A feature seen n times in training is seen about n minus this in as much new text.
 _DISCOUNT = 0.7
 #: The rank at which a word that only the pretrained source has counts half as much as its first.
@@ -44,9 +40,12 @@ class Pruner:
         self.model = model
         self.size = estimated_size(model, quantize=True)
         self._worth: dict[str, np.ndarray] = {}
+        self._featurizers: dict[str, IndexedFeaturizer] = {}
         costs = [np.zeros(0)]
         for name, featurizer in model.featurizers.items():
-            if (importance := _importance(model, name, featurizer)) is not None:
+            if isinstance(featurizer, IndexedFeaturizer) and featurizer.can_be_pruned:
+                importance = _importance(model, name, featurizer)
+                self._featurizers[name] = featurizer
                 cost = _KEY_BYTES + sum(table.dim for table in tables_of(model, name))
                 importance[np.argsort(-importance)[:_LEAST_ROWS]] = np.inf
                 self._worth[name] = importance / cost
@@ -67,7 +66,7 @@ class Pruner:
         vocabularies = {}
         for name, worth in self._worth.items():
             ids, keep = np.flatnonzero(keep[: len(worth)]), keep[len(worth) :]
-            vocabularies[name] = _select(self.model.featurizers[name], ids), ids
+            vocabularies[name] = self._featurizers[name].select(ids), ids
         pruned = reshaped(self.model, vocabularies)
         for name, (featurizer, ids) in vocabularies.items():
             if isinstance(featurizer, BagFeaturizer):
@@ -87,16 +86,16 @@ class Pruner:
                 table.table.assign(table.table.numpy() / max(share, _LEAST_EVIDENCE))
 
 
-def _importance(model: TextClassifier, name: str, featurizer: Any) -> np.ndarray | None:
-    """Each row's share of the harm that losing rows does; infinite for those that must stay."""
-    if isinstance(featurizer, WordPieceFeaturizer):
-        return _piece_importance(model, featurizer)
-    fixed = isinstance(featurizer, CharFeaturizer) and featurizer.is_fixed
-    if fixed or not isinstance(featurizer, KeyedFeaturizer):
-        return None
-    importance = _expected_counts(featurizer.counts) * _squares(model, name)
+def _importance(model: TextClassifier, name: str, featurizer: IndexedFeaturizer) -> np.ndarray:
+    """Each id's share of the harm that losing ids does; infinite for those that must stay."""
+    examples = model.memory.examples
+    importance = _expected_counts(featurizer.id_counts(examples.text_chunks if examples else list))
+    # A lost word becomes the unknown word or nothing. A lost piece is spelled with other pieces,
+    # so its own vector says little about the harm.
+    if isinstance(featurizer, KeyedFeaturizer):
+        importance *= _squares(model, name)
     importance /= importance.sum() or 1
-    importance[: len(RESERVED_KEYS)] = np.inf
+    importance[featurizer.required_ids] = np.inf
     return importance
 
 
@@ -118,24 +117,3 @@ def _expected_counts(counts: np.ndarray) -> np.ndarray:
     """Words that no training text has are in their source's order, the commonest first."""
     unseen = (1 - _DISCOUNT) * _REACH / (_REACH + np.cumsum(counts == 0))
     return np.where(counts > 0, counts - _DISCOUNT, unseen)
-
-
-def _piece_importance(model: TextClassifier, pieces: WordPieceFeaturizer) -> np.ndarray:
-    """A lost piece is spelt with shorter ones, so ASCII's single characters stay."""
-    counts = np.zeros(pieces.size, np.int64)
-    for texts in model.memory.examples.text_chunks() if model.memory.examples else ():
-        counts += np.bincount(pieces.rows(texts).values, minlength=pieces.size)
-    importance = _expected_counts(counts)
-    importance /= importance.sum()
-    letters = np.arange(128)
-    importance[np.isin(pieces.keys, [letters, letters + SALT])] = np.inf
-    importance[[0, pieces.unknown, pieces.opening, pieces.closing]] = np.inf
-    return importance
-
-
-def _select(featurizer: Any, ids: np.ndarray) -> Any:
-    if not isinstance(featurizer, WordPieceFeaturizer):
-        return featurizer.select(ids)
-    special = ("unknown", "opening", "closing")
-    moved: Any = {name: int(np.searchsorted(ids, getattr(featurizer, name))) for name in special}
-    return dataclasses.replace(featurizer, keys=featurizer.keys[ids], **moved)

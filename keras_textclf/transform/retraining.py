@@ -10,7 +10,6 @@ from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import Examples
 from keras_textclf.data.labels import Label, find_labels
 from keras_textclf.heads import Head
-from keras_textclf.text.arrays import NUMPY
 from keras_textclf.text.featurizer import KeyedFeaturizer
 from keras_textclf.transform.surgery import reshaped
 
@@ -43,7 +42,7 @@ def extended(model: TextClassifier, examples: Examples) -> TextClassifier:
     unseen = {x for _, given in examples.blocks() for row in old.unseen(given) for x in row}
     added = [x for x in find_labels([[*old.names, *unseen]])[0] if old.find(x) < 0]
     vocabularies = {
-        name: (_grown(featurizer, examples), np.arange(featurizer.size))
+        name: (featurizer.grown(examples.text_chunks), np.arange(featurizer.size))
         for name, featurizer in model.featurizers.items()
         if isinstance(featurizer, KeyedFeaturizer)
     }
@@ -51,15 +50,6 @@ def extended(model: TextClassifier, examples: Examples) -> TextClassifier:
     new.memory.embedding_coverage = None
     new.adopt(examples)
     return new
-
-
-def _grown(featurizer: KeyedFeaturizer, examples: Examples) -> KeyedFeaturizer:
-    """With the new texts' keys after its own, and the counts of both."""
-    fresh = featurizer.relearn(examples.text_chunks)
-    grown = featurizer.extend(fresh)
-    counts = grown.counts.copy()
-    counts[: featurizer.size] += fresh.counts[fresh.index.find(NUMPY, featurizer.keys, 0)]
-    return dataclasses.replace(grown, counts=counts)
 
 
 def _absent(head: Head, examples: Examples) -> list[Label]:

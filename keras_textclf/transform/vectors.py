@@ -9,7 +9,7 @@ from keras_textclf.classifier import TextClassifier
 from keras_textclf.layers.base import layers_of
 from keras_textclf.layers.bert import BertEncoder
 from keras_textclf.pretrained.bert import BertCheckpoint, encoder_vectors
-from keras_textclf.pretrained.embeddings import pretrained_words
+from keras_textclf.pretrained.embeddings import EXTRA_WORDS, source_vectors
 from keras_textclf.text.arrays import NUMPY
 from keras_textclf.text.featurizer import TextChunks
 from keras_textclf.text.vocabulary import RESERVED_KEYS
@@ -21,11 +21,13 @@ _FIRST_WORD = len(RESERVED_KEYS)
 
 
 def shared_vectors(source: Any, chunks: TextChunks, seed: int) -> Any:
-    """The table that `embeddings=source` gives for these texts."""
-    featurizer, matrix, _ = pretrained_words(source, chunks, None, None, seed)
+    """The part of `embeddings=source` that a model of these texts can use."""
+    vectors = source_vectors(source, chunks, None, seed)
+    lexicon, places = WordFeaturizer.of(vectors.words)
+    is_used = np.isin(lexicon.keys[_FIRST_WORD:], WordFeaturizer.learn(chunks, None, lexicon).keys)
     # A builder takes the words that its texts lack from the top of the list.
-    ids = np.argsort(featurizer.counts[_FIRST_WORD:] > 0, kind="stable") + _FIRST_WORD
-    return _keyed(featurizer.select(ids).words, matrix[ids])
+    kept = np.append(places[~is_used][:EXTRA_WORDS], places[is_used])
+    return _keyed([vectors.words[place] for place in kept], vectors.matrix[kept])
 
 
 def bert_vectors(model: TextClassifier, chunks: TextChunks, dim: int) -> Any:
@@ -34,7 +36,7 @@ def bert_vectors(model: TextClassifier, chunks: TextChunks, dim: int) -> Any:
         if isinstance(pieces, WordPieceFeaturizer):
             encoder, table = layers_of(model, BertEncoder)[0], tables_of(model, name)[0]
             checkpoint = BertCheckpoint([], True, pieces.max_length, table.table.numpy(), encoder)
-            words = WordFeaturizer.learn(chunks, None).words[_FIRST_WORD:]
+            words = WordFeaturizer.learn_with_words(chunks, None)[1][_FIRST_WORD:]
             ids = [row[row > 0] for row in pieces.pad(NUMPY, pieces.rows(words))]
             return _keyed(words, encoder_vectors(checkpoint, ids, dim))
     return None

@@ -6,6 +6,7 @@ import keras_textclf as ktc
 from keras_textclf.errors import InputError
 from keras_textclf.layers.base import layers_of
 from keras_textclf.pretrained import embeddings, presets
+from keras_textclf.text.vocabulary import UNKNOWN
 from tests.samples import TINY_BERT, build_tiny, tickets
 
 TEXTS, LABELS = ["good film", "bad film", "good unheard", "bad"] * 8, ["yes", "no"] * 16
@@ -47,8 +48,9 @@ def test_modes_decide_which_tables_train(mode, changes):
 def test_chinese_word_vectors_cut_unsegmented_text():
     source = vectors(**{"喜欢": [1, 0], "讨厌": [-1, 0], "热爱": [1, 0.1]})
     model = ktc.build_textcnn(["我喜欢它", "我讨厌它"], [1, 0], embeddings=source)
-    words = np.take(model.featurizers["words"].words, model.tokenize("我热爱它")["words"][0])
-    assert words.tolist() == ["我", "热爱", "它"]
+    assert model.featurizers["words"].read_words("我热爱它") == ["我", "热爱", "它"]
+    ids = model.tokenize("我热爱它")["words"][0]
+    assert len(ids) == 3 and ids.min() > UNKNOWN
 
 
 @pytest.mark.parametrize("source", ["word2vec", TINY_BERT])
