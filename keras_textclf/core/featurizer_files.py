@@ -14,10 +14,8 @@ from keras_textclf.text.unicode import CODE_POINTS
 def save_featurizers(featurizers: Mapping[str, Featurizer], folder: Path) -> None:
     for number, (name, featurizer) in enumerate(featurizers.items()):
         state: dict[str, Any] = {"input": name, **featurizer.state()}
-        if "table" in state:  # Stored as runs: it is 4 MB of mostly equal neighbours.
-            table = state.pop("table").ravel()
-            starts = np.flatnonzero(np.diff(table, prepend=-1 - table[0]))
-            state["table_runs"] = np.stack([table[starts], np.diff(starts, append=len(table))])
+        if "folding" in state:  # Stored as runs: it is 4 MB of mostly equal neighbours.
+            state["folding_runs"] = _runs(state.pop("folding").ravel())
         np.savez(folder / f"featurizer_{number:03}.npz", **state)
 
 
@@ -25,10 +23,16 @@ def load_featurizers(folder: Path, version: int) -> dict[str, Featurizer]:
     featurizers = {}
     for path in sorted(folder.glob("featurizer_*.npz")):
         with np.load(path, allow_pickle=False) as saved:
-            state = dict(saved)
-        if "table_runs" in state:
-            table = np.repeat(*state.pop("table_runs")).astype(np.int32)
-            state["table"] = table.reshape(-1, CODE_POINTS)
+            state = upgrade_featurizer(dict(saved), version)
+        if "folding_runs" in state:
+            folding = np.repeat(*state.pop("folding_runs")).astype(np.int32)
+            state["folding"] = folding.reshape(-1, CODE_POINTS)
         name = str(state.pop("input"))
-        featurizers[name] = Featurizer.from_state(upgrade_featurizer(state, version))
+        featurizers[name] = Featurizer.from_state(state)
     return featurizers
+
+
+def _runs(values: np.ndarray) -> np.ndarray:
+    """The value of each run of equal values, and its length."""
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    return np.stack([values[starts], np.diff(starts, append=len(values))])

@@ -12,7 +12,7 @@ from keras_textclf.text.arrays import NUMPY
 from keras_textclf.text.duplicates import Signatures
 from keras_textclf.text.featurizer import Featurizer
 from keras_textclf.text.hashing import WEIGHTS
-from keras_textclf.text.ragged import Rows
+from keras_textclf.text.ragged import Ragged
 from keras_textclf.threads import in_threads
 
 Arrays = dict[str, np.ndarray]
@@ -25,8 +25,10 @@ class Corpus:
         self.stores = {name: RowStore(memory_limit) for name in featurizers}
 
     def add(self, texts: Sequence[Any]) -> None:
-        def featurize(chunk: slice) -> list[Rows]:
-            return [featurizer.rows(texts[chunk]) for featurizer in self.featurizers.values()]
+        def featurize(chunk: slice) -> list[Ragged]:
+            return [
+                featurizer.encode_texts(texts[chunk]) for featurizer in self.featurizers.values()
+            ]
 
         for found in in_threads(featurize, chunk_slices(texts)):
             for store, rows in zip(self.stores.values(), found, strict=True):
@@ -112,11 +114,11 @@ class Corpus:
         return corpus.close(np.concatenate(order))
 
 
-def _unpadded(array: np.ndarray) -> Rows:
+def _unpadded(array: np.ndarray) -> Ragged:
     array = np.concatenate([array, np.zeros_like(array[:, :1])], axis=1)
     steps = np.arange(array.shape[1])
     lengths = (array.reshape(*array.shape[:2], -1).any(axis=2) * (steps + 1)).max(axis=1)
-    return Rows(array[steps <= lengths[:, None]], None, lengths)
+    return Ragged(array[steps <= lengths[:, None]], None, lengths)
 
 
 class Runner(NamedTuple):

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from keras_textclf.text.ragged import Rows
+from keras_textclf.text.ragged import Ragged
 
 
 class RowStore:
@@ -21,7 +21,7 @@ class RowStore:
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
-    def append(self, rows: Rows) -> None:
+    def append(self, rows: Ragged) -> None:
         self._parts.append(rows.values)
         self._lengths.append(rows.lengths.astype(np.int32))
         self._values = rows.values[:0].copy()
@@ -43,10 +43,10 @@ class RowStore:
         self._values = np.concatenate([self._values, *self._parts])
         self._parts, self._lengths = [], []
 
-    def take(self, rows: np.ndarray) -> Rows:
+    def take(self, rows: np.ndarray) -> Ragged:
         starts, lengths = self._starts[rows], self.lengths[rows]
         if self._file is None:
-            return Rows(self._values, starts, lengths)
+            return Ragged(self._values, starts, lengths)
         shape = self._values.shape[1:]
         size = self._values.itemsize * int(np.prod(shape))
         parts = []
@@ -55,4 +55,4 @@ class RowStore:
                 self._file.seek(start * size)
                 parts.append(self._file.read((length + 1) * size))
         values = np.frombuffer(b"".join(parts), self._values.dtype).reshape(-1, *shape)
-        return Rows(values, np.cumsum(lengths + 1) - lengths - 1, lengths)
+        return Ragged(values, np.cumsum(lengths + 1) - lengths - 1, lengths)

@@ -31,16 +31,16 @@ class GraphOps(ArrayOps):
         return tf.shape(values)[0]
 
     def take(self, values: Array, index: Array) -> Array:
-        if isinstance(values, np.ndarray):  # One copy of each table in the file.
+        if isinstance(values, np.ndarray):  # One copy of each array in the file.
             if id(values) not in self._constants:
                 with self._graph.as_default():  # Outside any branch, so that all can use it.
                     self._constants[id(values)] = values, tf.constant(values)
             values = self._constants[id(values)][1]
         return tf.gather(values, index)
 
-    def look_up(self, table: np.ndarray, codes: Array) -> Array:
+    def look_up(self, array: np.ndarray, codes: Array) -> Array:
         """As a trie, in which each different value and each different block is stored once."""
-        values, numbers = np.unique(table, return_inverse=True)
+        values, numbers = np.unique(array, return_inverse=True)
         return tf.gather(values, self._in_blocks(numbers, codes))
 
     def _in_blocks(self, numbers: np.ndarray, places: Array) -> Array:

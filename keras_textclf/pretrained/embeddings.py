@@ -11,14 +11,14 @@ from keras_textclf.pretrained.bert import encoder_vectors, load_bert
 from keras_textclf.pretrained.vectors import WordVectors, load_vectors, train_word2vec
 from keras_textclf.text.arrays import NUMPY, code_points
 from keras_textclf.text.featurizer import TextChunks
-from keras_textclf.text.ragged import Rows
+from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import scan
-from keras_textclf.text.unicode import word_table
+from keras_textclf.text.unicode import word_folding
 from keras_textclf.text.vocabulary import RESERVED_KEYS
 from keras_textclf.text.wordpiece import WordPieceFeaturizer
 from keras_textclf.text.words import WordFeaturizer
 
-#: Rows read from a vector file, which lists the commonest words first.
+#: Vectors read from a vector file, which lists the commonest words first.
 MOST_VECTORS = 500_000
 #: Of a source's commonest words, this many join the vocabulary though no training text has them.
 EXTRA_WORDS, EXTRA_ENCODED_WORDS = 30_000, 8_000
@@ -44,9 +44,9 @@ def pretrained_words(
     coverage = float(featurizer.counts[known].sum() / max(featurizer.counts.sum(), 1))
     if not coverage:
         raise InputError("embeddings has a vector for none of the texts' words.")
-    rows = vectors.matrix[places[found[known]]]
+    given = vectors.matrix[places[found[known]]]
     matrix = 0.25 * np.random.default_rng(seed).standard_normal((len(found), width), np.float32)
-    matrix[known] = rows / (np.sqrt(np.mean(np.square(rows))) or 1)
+    matrix[known] = given / (np.sqrt(np.mean(np.square(given))) or 1)
     return featurizer, matrix, coverage
 
 
@@ -63,8 +63,8 @@ def source_vectors(source: Any, chunks: TextChunks, dim: int | None, seed: int) 
 
 def _plain_words(words: list[str]) -> np.ndarray:
     """Which of `words` are no identifiers. One joins a vocabulary only if many texts have it."""
-    tokens = scan(NUMPY, word_table(), code_points(words))
-    starts = Rows.split(NUMPY, None, tokens.is_end).starts
+    tokens = scan(NUMPY, word_folding(), code_points(words))
+    starts = Ragged.split(NUMPY, None, tokens.is_end).starts
     return ~tokens.is_identifier[starts[: len(words)]]
 
 
@@ -77,7 +77,7 @@ class _Sentences:
     def __iter__(self) -> Iterator[list[str]]:
         words = np.array(self.words, object)
         for texts in self.chunks():
-            ids, starts, lengths = self.featurizer.rows(texts)
+            ids, starts, lengths = self.featurizer.encode_texts(texts)
             tokens = words[ids].tolist()
             yield from (tokens[at : at + size] for at, size in zip(starts, lengths, strict=True))
 
@@ -88,5 +88,5 @@ def _from_encoder(preset: str, vocabulary: list[str], dim: int) -> WordVectors:
     common = [piece for piece in checkpoint.vocabulary if piece.isalpha() and len(piece) > 1]
     words = list(dict.fromkeys([*vocabulary[len(RESERVED_KEYS) :], *common[:EXTRA_ENCODED_WORDS]]))
     pieces = WordPieceFeaturizer.of(checkpoint.vocabulary, checkpoint.lowercase, 16)
-    ids = pieces.pad(NUMPY, pieces.rows(words))
+    ids = pieces.pad(NUMPY, pieces.encode_texts(words))
     return WordVectors(words, encoder_vectors(checkpoint, [row[row > 0] for row in ids], dim))

@@ -52,9 +52,11 @@ def fit_wordpiece(
         )
     pieces = WordPieceFeaturizer.of(checkpoint.vocabulary, checkpoint.lowercase, 0)
     sample = _sample(chunks)
-    rows = [pieces.rows(sample[start : start + 100]) for start in range(0, len(sample), 100)]
-    total = sum(part.lengths.sum() for part in rows)
-    unknown = sum(np.count_nonzero(part.values == pieces.unknown) for part in rows) / max(total, 1)
+    parts = [
+        pieces.encode_texts(sample[start : start + 100]) for start in range(0, len(sample), 100)
+    ]
+    total = sum(part.lengths.sum() for part in parts)
+    unknown = sum(np.count_nonzero(part.values == pieces.unknown) for part in parts) / max(total, 1)
     if unknown > MOST_UNKNOWN:
         better = choose_preset(chunks)
         raise InputError(

@@ -28,9 +28,9 @@ class ArrayOps:
     def take(self, values: Array, index: Array) -> Array:
         return values.take(index, axis=0)
 
-    def look_up(self, table: np.ndarray, codes: Array) -> Array:
+    def look_up(self, array: np.ndarray, codes: Array) -> Array:
         """`take` from an array over code points that is mostly long runs of one value."""
-        return table.take(codes)
+        return array.take(codes)
 
     def index(self, values: Array) -> Array:
         """As integers that can count and index."""

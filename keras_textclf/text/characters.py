@@ -9,10 +9,10 @@ import numpy as np
 
 from keras_textclf.text.accents import may_be_accented, strip_accents
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
-from keras_textclf.text.featurizer import Featurizer, KeyedFeaturizer, TextChunks, length_fields
-from keras_textclf.text.ragged import Rows
+from keras_textclf.text.featurizer import Featurizer, LearnedFeaturizer, TextChunks, length_fields
+from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import fold, scan, token_spans
-from keras_textclf.text.unicode import SPACE, word_table
+from keras_textclf.text.unicode import SPACE, word_folding
 from keras_textclf.text.vocabulary import (
     RESERVED_KEYS,
     UNKNOWN,
@@ -36,7 +36,7 @@ _LEAD_BYTES = np.array([0, 0, 0xC0, 0xE0, 0xF0], np.int32)
 
 
 @dataclass(eq=False)
-class CharFeaturizer(KeyedFeaturizer):
+class CharFeaturizer(LearnedFeaturizer):
     """One id for each character. A run of white space is one space, and none at either end."""
 
     _characters_per_step: ClassVar[int] = 4
@@ -44,13 +44,13 @@ class CharFeaturizer(KeyedFeaturizer):
     @classmethod
     def learn(cls, chunks: TextChunks, max_length: int | None, learned: bool = False) -> Self:
         """With the fixed alphabet if that covers the text, else with the text's own."""
-        table, lengths = word_table(spaces=True), []
+        folding, lengths = word_folding(spaces=True), []
         counter = KeyCounter(_MOST_CHARACTERS)
         texts_with = TextCounter(WORD_TEXTS, _MOST_CHARACTERS)
         for texts in chunks():
             codes = code_points(texts)
-            chars = _characters(NUMPY, table, codes).astype(np.int64)
-            lengths.append(Rows.split(NUMPY, None, chars == 0).lengths)
+            chars = _characters(NUMPY, folding, codes).astype(np.int64)
+            lengths.append(Ragged.split(NUMPY, None, chars == 0).lengths)
             counter.add(chars)
             if (beyond_ascii := chars > 127).any():
                 texts_with.add(chars[beyond_ascii], text_hashes(chars)[beyond_ascii])
@@ -60,7 +60,7 @@ class CharFeaturizer(KeyedFeaturizer):
         else:
             keys, counts = _FIXED_KEYS, np.full(len(_FIXED_KEYS), counts.sum())
         needed = _needed_length(np.concatenate(lengths))
-        return cls(table=table, keys=keys, counts=counts, **length_fields(max_length, needed))
+        return cls(folding=folding, keys=keys, counts=counts, **length_fields(max_length, needed))
 
     @property
     def is_fixed(self) -> bool:
@@ -72,11 +72,11 @@ class CharFeaturizer(KeyedFeaturizer):
 
     def relearn(self, chunks: TextChunks) -> Self:
         if self.is_fixed:
-            return dataclasses.replace(self, table=word_table(spaces=True))
+            return dataclasses.replace(self, folding=word_folding(spaces=True))
         return self.learn(chunks, self.max_length, learned=True)
 
-    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
-        chars = _characters(xp, self.table, codes)
+    def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
+        chars = _characters(xp, self.folding, codes)
         ids = self.index.find(xp, xp.long(chars), UNKNOWN)
         falls_back = (ids == UNKNOWN) & may_be_accented(chars)
 
@@ -84,11 +84,13 @@ class CharFeaturizer(KeyedFeaturizer):
             bare_ids = self.index.find(xp, xp.long(strip_accents(xp, chars)), UNKNOWN)
             return [xp.where(falls_back, bare_ids, ids)]
 
-        return Rows.split(xp, xp.if_any(falls_back, without_accents, lambda: [ids])[0], chars == 0)
+        return Ragged.split(
+            xp, xp.if_any(falls_back, without_accents, lambda: [ids])[0], chars == 0
+        )
 
 
-def _characters(xp: ArrayOps, table: np.ndarray, codes: Array) -> Array:
-    chars, kinds = fold(xp, table, codes)
+def _characters(xp: ArrayOps, folding: np.ndarray, codes: Array) -> Array:
+    chars, kinds = fold(xp, folding, codes)
     is_space = kinds == SPACE
     after_gap = xp.shift(is_space) | (xp.shift(chars) == 0)
     chars, is_space = xp.compress(~(is_space & after_gap), chars, is_space)
@@ -126,12 +128,12 @@ def _own_alphabet(
 class ElmoFeaturizer(Featurizer):
     """Each word, case kept, as [start, its first 48 UTF-8 bytes, end, filler...], all plus one."""
 
-    table: np.ndarray
+    folding: np.ndarray
     _START, _END, _FILLER, _WIDTH = 258, 259, 260, 50
 
     @classmethod
     def learn(cls, chunks: TextChunks, max_length: int | None) -> Self:
-        return cls(table=word_table(cased=True), **length_fields(max_length, ELMO_LENGTH))
+        return cls(folding=word_folding(cased=True), **length_fields(max_length, ELMO_LENGTH))
 
     @property
     def shape(self) -> tuple[int | None, ...]:
@@ -139,10 +141,10 @@ class ElmoFeaturizer(Featurizer):
 
     def read_words(self, text: str) -> list[str]:
         text = self._limited(text)
-        return self._cut([text[start:end] for start, end in token_spans(text, self.table)])
+        return self._cut([text[start:end] for start, end in token_spans(text, self.folding)])
 
-    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
-        tokens = scan(xp, self.table, codes)
+    def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
+        tokens = scan(xp, self.folding, codes)
         data, sizes = _utf8(xp, xp.index(tokens.chars))
         offsets = xp.totals(sizes)
         starts = xp.take(offsets, tokens.starts)[:, None]
@@ -152,7 +154,7 @@ class ElmoFeaturizer(Featurizer):
         ids = xp.where(slots == 0, self._START, ids)
         ids = xp.where(slots == lengths + 1, self._END, ids)
         ids = xp.where(slots > lengths + 1, self._FILLER, ids)
-        return Rows.split(xp, xp.where(lengths > 0, ids + 1, 0), tokens.is_end)
+        return Ragged.split(xp, xp.where(lengths > 0, ids + 1, 0), tokens.is_end)
 
 
 def _utf8(xp: ArrayOps, chars: Array) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from keras_textclf.text.arrays import NUMPY, code_points
 from keras_textclf.text.hashing import MIX, SALT
 from keras_textclf.text.identifiers import is_number_or_identifier
 from keras_textclf.text.scanning import scan
-from keras_textclf.text.unicode import word_table
+from keras_textclf.text.unicode import word_folding
 
 #: A sketch keeps the least hash of a text's word pairs in each of this many bins (MinHash).
 _BINS, _EMPTY = 16, np.uint16(0xFFFF)
@@ -36,7 +36,7 @@ class Signatures(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Signatures":
-        tokens = scan(NUMPY, word_table(), code_points(texts))
+        tokens = scan(NUMPY, word_folding(), code_points(texts))
         is_end = tokens.hashes == 0
         return cls.of_tokens(tokens.hashes, is_end, is_number_or_identifier(tokens) & ~is_end)
 

@@ -12,7 +12,7 @@ import numpy as np
 from keras_textclf.errors import InputError
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
 from keras_textclf.text.hashing import KeyIndex
-from keras_textclf.text.ragged import Rows, keep_ends
+from keras_textclf.text.ragged import Ragged, keep_ends
 from keras_textclf.text.vocabulary import PAD, UNKNOWN
 
 #: Gives the training texts, a few thousand at a time, as often as it is called.
@@ -46,11 +46,11 @@ class Featurizer:
         """Of one text's array."""
         return (None,)
 
-    def encode(self, xp: ArrayOps, codes: Array) -> Rows:
+    def encode(self, xp: ArrayOps, codes: Array) -> Ragged:
         """The ids of each text in `codes`, not yet cut to `max_length`, in any runtime."""
         return self._encode(xp, self.limit(xp, codes))
 
-    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
+    def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
         raise NotImplementedError
 
     @property
@@ -63,15 +63,15 @@ class Featurizer:
     def limit(self, xp: ArrayOps, codes: Array) -> Array:
         return xp.shared(keep_ends, codes, *self.character_limit)
 
-    def pad(self, xp: ArrayOps, rows: Rows) -> Array:
-        return rows.pad(xp, self.max_length, self.tail_length)
+    def pad(self, xp: ArrayOps, sequences: Ragged) -> Array:
+        return sequences.pad(xp, self.max_length, self.tail_length)
 
     def is_cut(self, lengths: np.ndarray) -> np.ndarray:
         return lengths > self.max_length
 
-    def rows(self, texts: Sequence[Any]) -> Rows:
+    def encode_texts(self, texts: Sequence[Any]) -> Ragged:
         values, starts, lengths = self.encode(NUMPY, code_points(texts))
-        return Rows(values.astype(np.int32, copy=False), starts, lengths)
+        return Ragged(values.astype(np.int32, copy=False), starts, lengths)
 
     def read_words(self, text: str) -> list[str]:
         """The part of `text` that each step of its array stands for, where a step is a word."""
@@ -86,8 +86,8 @@ class Featurizer:
         head, tail = self.character_limit
         return text if len(text) <= head + tail else text[:head] + text[len(text) - tail :]
 
-    def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """A training batch with some of its rare words made unknown."""
+    def drop_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Word dropout: a training batch with some of its rare words made unknown."""
         return ids
 
     def state(self) -> dict[str, np.ndarray]:
@@ -107,10 +107,10 @@ class Featurizer:
 
 
 @dataclass(eq=False)
-class IndexedFeaturizer(Featurizer):
-    """A featurizer that folds text with `table`, and whose ids are positions in `keys`."""
+class VocabularyFeaturizer(Featurizer):
+    """A featurizer that folds text with `folding`, and whose ids are positions in `keys`."""
 
-    table: np.ndarray
+    folding: np.ndarray
     keys: np.ndarray
 
     @cached_property
@@ -143,18 +143,18 @@ class IndexedFeaturizer(Featurizer):
 
 
 @dataclass(eq=False)
-class KeyedFeaturizer(IndexedFeaturizer):
+class LearnedFeaturizer(VocabularyFeaturizer):
     """One whose keys were learned from the training texts, with how often those had each."""
 
     counts: np.ndarray
 
-    def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        hidden = random.random(ids.shape, np.float32) < self._rarity.take(ids)
-        return np.where(hidden, np.minimum(ids, UNKNOWN), ids)
+    def drop_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        dropped = random.random(ids.shape, np.float32) < self._dropout_rates.take(ids)
+        return np.where(dropped, np.minimum(ids, UNKNOWN), ids)
 
     @cached_property
-    def _rarity(self) -> np.ndarray:
-        """The chance of hiding each word: the rarest are most like those that will be unknown."""
+    def _dropout_rates(self) -> np.ndarray:
+        """The chance of dropping each word. The rarest are most like the unknown ones."""
         return (0.1 / np.maximum(self.counts, 1)).astype(np.float32)
 
     @property
@@ -181,10 +181,10 @@ class KeyedFeaturizer(IndexedFeaturizer):
 
     def extend(self, other: Self) -> Self:
         """With `other`'s new keys after this one's, which keep their ids. It folds text as
-        `other` does, since an older table may not know an identifier when it sees one."""
+        `other` does, since an older folding may not know an identifier when it sees one."""
         new = other.select(np.flatnonzero(~np.isin(other.keys, self.keys)))
         keys, counts = np.append(self.keys, new.keys), np.append(self.counts, new.counts)
-        return dataclasses.replace(self, table=other.table, keys=keys, counts=counts)
+        return dataclasses.replace(self, folding=other.folding, keys=keys, counts=counts)
 
 
 @dataclass(eq=False)
@@ -193,15 +193,15 @@ class IdFeaturizer(Featurizer):
 
     size: int
 
-    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
+    def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
         raise InputError("This model was built with vocab_size=, so it takes ids and not text.")
 
-    def rows(self, texts: Sequence[Any]) -> Rows:
-        rows = [np.asarray(ids) for ids in texts]
-        for ids in rows:
+    def encode_texts(self, texts: Sequence[Any]) -> Ragged:
+        sequences = [np.asarray(ids) for ids in texts]
+        for ids in sequences:
             if ids.size and (ids.ndim != 1 or ids.dtype.kind not in "iu"):
                 raise InputError("This model was built with vocab_size=; give it lists of ids.")
             if ids.size and not 0 <= ids.min() <= ids.max() < self.size:
                 raise InputError(f"texts holds an id outside 0 to vocab_size - 1, {self.size - 1}.")
-        values = np.concatenate([np.append(ids[ids != 0], 0) for ids in rows]).astype(np.int32)
-        return Rows.split(NUMPY, values, values == 0)
+        values = np.concatenate([np.append(ids[ids != 0], 0) for ids in sequences]).astype(np.int32)
+        return Ragged.split(NUMPY, values, values == 0)

@@ -8,11 +8,11 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
-from keras_textclf.text.featurizer import KeyedFeaturizer, TextChunks, length_fields
+from keras_textclf.text.featurizer import LearnedFeaturizer, TextChunks, length_fields
 from keras_textclf.text.hashing import MIX, SALT
-from keras_textclf.text.ragged import Rows
+from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import Tokens, scan
-from keras_textclf.text.unicode import SPACE, word_table
+from keras_textclf.text.unicode import SPACE, word_folding
 from keras_textclf.text.vocabulary import (
     PAD,
     RESERVED_KEYS,
@@ -47,7 +47,7 @@ class _Found(NamedTuple):
 
 
 @dataclass(eq=False)
-class BagFeaturizer(KeyedFeaturizer):
+class BagFeaturizer(LearnedFeaturizer):
     """Features that the vocabulary lacks are left out, as padding."""
 
     sizes: np.ndarray
@@ -64,29 +64,29 @@ class BagFeaturizer(KeyedFeaturizer):
 
     @classmethod
     def learn(cls, chunks: TextChunks, max_length: int | None, sizes: list[int]) -> Self:
-        blank = cls(0, word_table(), RESERVED_KEYS, np.zeros(2), np.array(sizes))
+        blank = cls(0, word_folding(), RESERVED_KEYS, np.zeros(2), np.array(sizes))
         lengths = length_fields(max_length, cls.default_length)
         return dataclasses.replace(blank, **lengths).relearn(chunks)
 
     def relearn(self, chunks: TextChunks) -> Self:
-        table = word_table()
+        folding = word_folding()
 
         def features(texts: Sequence[str]) -> _Found:
             codes = self.limit(NUMPY, code_points(texts))
-            return self._training_features(scan(NUMPY, table, codes))
+            return self._training_features(scan(NUMPY, folding, codes))
 
         counter, steps = VocabularyCounter(MAX_NGRAMS), 0
         for found in in_threads(features, chunks()):
             counter.add(found.keys, found.identifier_keys, found.identifier_texts)
             steps += found.steps
         keys, counts = counter.vocabulary(min_count=2 if steps > _MANY_TOKENS else 1)
-        return dataclasses.replace(self, table=table, keys=keys, counts=counts)
+        return dataclasses.replace(self, folding=folding, keys=keys, counts=counts)
 
-    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
-        columns, is_end = self._features(xp, xp.shared(scan, self.table, codes))
+    def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
+        columns, is_end = self._features(xp, xp.shared(scan, self.folding, codes))
         ids = self.index.find(xp, xp.stack(columns, axis=1), PAD)
         ids = xp.where(is_end[:, None], PAD, xp.maximum(ids, self._defaults))
-        return Rows.split(xp, ids, is_end)
+        return Ragged.split(xp, ids, is_end)
 
     @property
     def _defaults(self) -> np.ndarray:
@@ -139,8 +139,8 @@ class NgramFeaturizer(BagFeaturizer):
         columns = self.sizes[0] + len(self.sizes[1:])
         return np.array([UNKNOWN] + [PAD] * (columns - 1), np.int32)
 
-    def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        ids[..., 0] = super().hide_words(ids[..., 0], random)
+    def drop_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        ids[..., 0] = super().drop_words(ids[..., 0], random)
         return ids
 
 
@@ -170,5 +170,5 @@ class SubwordFeaturizer(BagFeaturizer):
     def _defaults(self) -> np.ndarray:
         return np.zeros(len(self.sizes), np.int32)
 
-    def hide_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def drop_words(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
         return ids

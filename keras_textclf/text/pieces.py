@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from keras_textclf.text.arrays import Array, ArrayOps
-from keras_textclf.text.featurizer import IndexedFeaturizer, TextChunks
-from keras_textclf.text.ragged import Rows
+from keras_textclf.text.featurizer import TextChunks, VocabularyFeaturizer
+from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.vocabulary import PAD
 
 
@@ -23,7 +23,7 @@ def padding_first(size: int, padding: int) -> np.ndarray:
 
 
 @dataclass(eq=False)
-class PieceFeaturizer(IndexedFeaturizer):
+class PieceFeaturizer(VocabularyFeaturizer):
     """Cuts words into the pieces of a pretrained vocabulary, which is in `padding_first` order.
 
     `max_length` counts the opening and the closing id. Text that spells one of them stays text.
@@ -36,19 +36,19 @@ class PieceFeaturizer(IndexedFeaturizer):
     def is_cut(self, lengths: np.ndarray) -> np.ndarray:
         return lengths > self.max_length - 2
 
-    def pad(self, xp: ArrayOps, rows: Rows) -> Array:
+    def pad(self, xp: ArrayOps, sequences: Ragged) -> Array:
         room = self.max_length - 2
-        pieces = rows.pad(xp, room, self.tail_length)
+        pieces = sequences.pad(xp, room, self.tail_length)
         zeros = xp.zeros_like(pieces[:, :1])
         ids = xp.concat([zeros + self.opening, pieces, zeros], axis=1)
-        lengths = xp.minimum(rows.lengths, room)
+        lengths = xp.minimum(sequences.lengths, room)
         steps = xp.arange(xp.maximum(xp.max(lengths, axis=0), 1) + 2)
         return xp.where(steps == lengths[:, None] + 1, self.closing, ids)
 
     def id_counts(self, chunks: TextChunks) -> np.ndarray:
         counts = np.zeros(self.size, np.int64)
         for texts in chunks():
-            counts += np.bincount(self.rows(texts).values, minlength=self.size)
+            counts += np.bincount(self.encode_texts(texts).values, minlength=self.size)
         return counts
 
     @property

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from keras_textclf.text.arrays import Array, ArrayOps
 
 
-class Rows(NamedTuple):
+class Ragged(NamedTuple):
     """Sequences inside `values`, each followed by an entry of zeros."""
 
     values: Array
@@ -13,7 +13,7 @@ class Rows(NamedTuple):
     lengths: Array
 
     @classmethod
-    def split(cls, xp: ArrayOps, values: Array, is_end: Array) -> "Rows":
+    def split(cls, xp: ArrayOps, values: Array, is_end: Array) -> "Ragged":
         ends = xp.nonzero(is_end)
         starts = xp.shift(ends + 1)
         return cls(values, starts, ends - starts)
@@ -37,11 +37,11 @@ def keep_ends(xp: ArrayOps, codes: Array, head: int, tail: int) -> Array:
 
     def cut() -> list[Array]:
         is_end = codes == 0
-        _, starts, lengths = Rows.split(xp, codes, is_end)
+        _, starts, lengths = Ragged.split(xp, codes, is_end)
         texts = xp.cumsum(xp.int32(xp.shift(is_end)))
         offsets = xp.arange(xp.size(codes)) - xp.take(starts, texts)
         kept = (offsets < head) | (offsets >= xp.take(lengths, texts) - tail)
         return list(xp.compress(kept, codes))
 
-    lengths = Rows.split(xp, codes, codes == 0).lengths
+    lengths = Ragged.split(xp, codes, codes == 0).lengths
     return xp.if_any(lengths > head + tail, cut, lambda: [codes])[0]

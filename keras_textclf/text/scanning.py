@@ -13,8 +13,8 @@ from keras_textclf.text import accents
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
 from keras_textclf.text.hashing import KeyIndex, weigh
 from keras_textclf.text.identifiers import join_identifiers
-from keras_textclf.text.ragged import Rows
-from keras_textclf.text.unicode import DIGIT, IGNORED, KINDS, MARK, SPACE, WORD, word_table
+from keras_textclf.text.ragged import Ragged
+from keras_textclf.text.unicode import DIGIT, IGNORED, KINDS, MARK, SPACE, WORD, word_folding
 
 #: A language has accents if this share of its tokens have one.
 _ACCENTED_SHARE = 0.01
@@ -22,12 +22,12 @@ _ACCENTED_SHARE = 0.01
 _ACCENTED_TEXTS = 5
 
 
-def fold(xp: ArrayOps, table: np.ndarray, codes: Array, *carried: Array) -> Sequence[Array]:
+def fold(xp: ArrayOps, folding: np.ndarray, codes: Array, *carried: Array) -> Sequence[Array]:
     """The folded and composed characters and their kinds, without the ignored ones.
 
     Each of `carried` has an entry for each code point, and comes back with those that are left.
     """
-    entries = [xp.look_up(plane, codes) for plane in table]
+    entries = [xp.look_up(plane, codes) for plane in folding]
     if len(entries) == 1:
         entry = entries[0]
     else:
@@ -36,7 +36,7 @@ def fold(xp: ArrayOps, table: np.ndarray, codes: Array, *carried: Array) -> Sequ
     change = entry // KINDS
     kinds = entry - KINDS * change
     folded = xp.compress(kinds != IGNORED, codes + change, kinds, *carried)
-    if table[0, accents.FIRST_ACCENT] % KINDS != MARK:  # It has no marks to look for.
+    if folding[0, accents.FIRST_ACCENT] % KINDS != MARK:  # It has no marks to look for.
         return folded
     return xp.if_any(folded[1] == MARK, lambda: _compose(xp, folded), lambda: list(folded))
 
@@ -115,13 +115,13 @@ class Tokens:
         return [text[start:end].rstrip("\0").replace("\0", " ") for start, end in spans]
 
 
-def scan(xp: ArrayOps, table: np.ndarray, codes: Array) -> Tokens:
+def scan(xp: ArrayOps, folding: np.ndarray, codes: Array) -> Tokens:
     # A zero leads the batch while it is scanned, to own any leading spaces. It is not a token
     # of the result.
-    chars, kinds = fold(xp, table, xp.concat([np.zeros(1, np.int32), codes], axis=0))
+    chars, kinds = fold(xp, folding, xp.concat([np.zeros(1, np.int32), codes], axis=0))
     in_word = kinds >= WORD
     starts = xp.nonzero((kinds != SPACE) & ~(in_word & xp.shift(in_word)))
-    if table[0, ord("0")] % KINDS == DIGIT:
+    if folding[0, ord("0")] % KINDS == DIGIT:
         starts, is_identifier = join_identifiers(xp, chars, kinds, starts)
     else:
         is_identifier = starts < 0
@@ -161,16 +161,16 @@ def scan(xp: ArrayOps, table: np.ndarray, codes: Array) -> Tokens:
 
 
 def count_tokens(texts: list[str]) -> np.ndarray:
-    is_end = scan(NUMPY, word_table(), code_points(texts)).is_end
-    return Rows.split(NUMPY, None, is_end).lengths[: len(texts)]
+    is_end = scan(NUMPY, word_folding(), code_points(texts)).is_end
+    return Ragged.split(NUMPY, None, is_end).lengths[: len(texts)]
 
 
-def token_spans(text: str, table: np.ndarray | None = None) -> list[tuple[int, int]]:
+def token_spans(text: str, folding: np.ndarray | None = None) -> list[tuple[int, int]]:
     """Where each token stands in `text`, with any accents and joiners that follow it."""
-    table = word_table() if table is None else table
+    folding = word_folding() if folding is None else folding
     codes = code_points([text.replace("\0", "\1")])
-    _, kinds, origins = fold(NUMPY, table, codes, np.arange(len(codes)))
-    tokens = scan(NUMPY, table, codes)
+    _, kinds, origins = fold(NUMPY, folding, codes, np.arange(len(codes)))
+    tokens = scan(NUMPY, folding, codes)
     visible = np.flatnonzero(kinds != SPACE)
     last = visible[np.searchsorted(visible, tokens.ends[:-1]) - 1]
     return list(zip(origins[tokens.starts[:-1]].tolist(), origins[last + 1].tolist(), strict=True))

@@ -1,8 +1,8 @@
-"""Tables from a code point to its folded form and its kind.
+"""Foldings: from a code point to its folded form and its kind.
 
-A table is int32 [planes, code points]. Plane k holds the k-th character that a code point
-becomes, as `KINDS * (folded - code point) + kind`. A model stores its table, so another Python's
-Unicode version changes nothing.
+A folding is int32 [planes, code points]. Plane k holds the k-th character that a code point
+becomes, as `KINDS * (folded - code point) + kind`. A model stores its folding, so another
+Python's Unicode version changes nothing.
 """
 
 import string
@@ -57,14 +57,14 @@ def _irregular() -> Iterator[int]:
     return chain(*(range(*block) for block in (*blocks, (0x2F800, 0x2FA20), (0xE0000, 0xE01F0))))
 
 
-def _fill(table: np.ndarray, codes: Iterator[int], rule: Callable[[str], list]) -> np.ndarray:
+def _fill(folding: np.ndarray, codes: Iterator[int], rule: Callable[[str], list]) -> np.ndarray:
     for code in codes:
-        table[0, code] = IGNORED
+        folding[0, code] = IGNORED
         for plane, (folded, kind) in enumerate(rule(chr(code))):
-            table[plane, code] = KINDS * (folded - code) + kind
-    table[0, 0] = SINGLE  # The zero that ends each text is a token.
-    table[0, 0xD800:0xE000] = IGNORED
-    return table
+            folding[plane, code] = KINDS * (folded - code) + kind
+    folding[0, 0] = SINGLE  # The zero that ends each text is a token.
+    folding[0, 0xD800:0xE000] = IGNORED
+    return folding
 
 
 def _is_ignored(char: str) -> bool:
@@ -106,10 +106,10 @@ def _kind(char: str, identifiers: bool) -> int:
 
 
 @cache
-def word_table(cased: bool = False, spaces: bool = False) -> np.ndarray:
+def word_folding(cased: bool = False, spaces: bool = False) -> np.ndarray:
     """Folds width and case, and finds identifiers. Spaces fold to zero unless `spaces` keeps them.
 
-    A `cased` table is for a model that was pretrained on words as they are written: it keeps
+    A `cased` folding is for a model that was pretrained on words as they are written: it keeps
     their case, and does not join identifiers.
     """
 
@@ -121,13 +121,13 @@ def word_table(cased: bool = False, spaces: bool = False) -> np.ndarray:
             return [(ord(" ") if spaces else 0, SPACE)]
         return [(ord(plain), _kind(plain, identifiers=not cased))] if plain else []
 
-    table = np.full((1, CODE_POINTS), SINGLE, np.int32)
-    table[0, _HANGUL[0] : _HANGUL[1] + 1] = WORD
-    return _fill(table, _irregular(), rule)
+    folding = np.full((1, CODE_POINTS), SINGLE, np.int32)
+    folding[0, _HANGUL[0] : _HANGUL[1] + 1] = WORD
+    return _fill(folding, _irregular(), rule)
 
 
 @cache
-def bert_table(lowercase: bool) -> np.ndarray:
+def bert_folding(lowercase: bool) -> np.ndarray:
     """The normalising and splitting that BERT was trained with."""
 
     def kind(char: str) -> int:
@@ -146,9 +146,9 @@ def bert_table(lowercase: bool) -> np.ndarray:
             char = "".join(c for c in parts if unicodedata.category(c) != "Mn").lower()
         return [(ord(c), kind(c)) for c in char]
 
-    table = np.full((3 if lowercase else 1, CODE_POINTS), IGNORED, np.int32)
-    table[0, :0xF0000] = WORD
-    table[0, 0xE000:0xF900] = IGNORED
+    folding = np.full((3 if lowercase else 1, CODE_POINTS), IGNORED, np.int32)
+    folding[0, :0xF0000] = WORD
+    folding[0, 0xE000:0xF900] = IGNORED
     for low, high in _BERT_HAN:
-        table[0, low : high + 1] = SINGLE
-    return _fill(table, chain(_irregular(), range(_HANGUL[0], _HANGUL[1] + 1)), rule)
+        folding[0, low : high + 1] = SINGLE
+    return _fill(folding, chain(_irregular(), range(_HANGUL[0], _HANGUL[1] + 1)), rule)

@@ -11,9 +11,9 @@ from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
 from keras_textclf.text.hashing import SALT, hash_runs, prefix_hashes
 from keras_textclf.text.matching import longest_match, room_left, walk
 from keras_textclf.text.pieces import PieceFeaturizer
-from keras_textclf.text.ragged import Rows
+from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import scan
-from keras_textclf.text.unicode import bert_table
+from keras_textclf.text.unicode import bert_folding
 
 _LONGEST_WORD = 100
 _CONTINUATION = "##"
@@ -33,11 +33,11 @@ class WordPieceFeaturizer(PieceFeaturizer):
         pieces = [piece.removeprefix(_CONTINUATION) or piece for piece in vocabulary]
         continues = np.array([a != b for a, b in zip(pieces, vocabulary, strict=True)])
         codes = code_points(pieces)
-        lengths = Rows.split(NUMPY, codes, codes == 0).lengths
+        lengths = Ragged.split(NUMPY, codes, codes == 0).lengths
         keys = hash_runs(codes, lengths + 1) + np.where(continues, SALT, 0)
         unknown, opening, closing = (vocabulary.index(token) for token in special)
-        table, longest = bert_table(lowercase), int(lengths.max())
-        return cls(max_length, table, keys, unknown, opening, closing, longest)
+        folding, longest = bert_folding(lowercase), int(lengths.max())
+        return cls(max_length, folding, keys, unknown, opening, closing, longest)
 
     @property
     def required_ids(self) -> np.ndarray:
@@ -46,8 +46,8 @@ class WordPieceFeaturizer(PieceFeaturizer):
         is_letter = np.isin(self.keys, [letters, letters + SALT])
         return np.union1d(super().required_ids, np.flatnonzero(is_letter))
 
-    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
-        tokens = scan(xp, self.table, codes)
+    def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
+        tokens = scan(xp, self.folding, codes)
         starts_word = xp.mark(tokens.starts, xp.size(tokens.chars))
         is_kept = starts_word | (tokens.chars != 0)
         chars, starts_word = xp.compress(is_kept, tokens.chars, starts_word)
@@ -69,4 +69,4 @@ class WordPieceFeaturizer(PieceFeaturizer):
 
         ids = xp.where(is_unknown, self.unknown, ids)
         ids, is_end = xp.compress(starts_word | (starts_piece & ~is_unknown), ids, is_end)
-        return Rows.split(xp, ids, is_end)
+        return Ragged.split(xp, ids, is_end)

@@ -10,12 +10,12 @@ from typing import Self
 import numpy as np
 
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
-from keras_textclf.text.featurizer import KeyedFeaturizer, TextChunks, length_fields
+from keras_textclf.text.featurizer import LearnedFeaturizer, TextChunks, length_fields
 from keras_textclf.text.hashing import hash_runs, prefix_hashes
 from keras_textclf.text.matching import longest_match, room_left, walk
-from keras_textclf.text.ragged import Rows
+from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import Tokens, scan, token_spans
-from keras_textclf.text.unicode import HAN, word_table
+from keras_textclf.text.unicode import HAN, word_folding
 from keras_textclf.text.vocabulary import (
     RESERVED_KEYS,
     UNKNOWN,
@@ -37,7 +37,7 @@ _CHINESE_WORD = re.compile(f"{_HAN}{{2,{LONGEST_CHINESE_WORD}}}")
 
 
 @dataclass(eq=False)
-class WordFeaturizer(KeyedFeaturizer):
+class WordFeaturizer(LearnedFeaturizer):
     spelling: np.ndarray  # The words in UTF-8, one a line.
     join_chinese: bool = False  # Whether runs of Han are cut into the vocabulary's words.
 
@@ -48,8 +48,8 @@ class WordFeaturizer(KeyedFeaturizer):
 
         It spells out none of them, since the list may have been made from private texts.
         """
-        tokens = scan(NUMPY, word_table(), code_points(words))
-        lengths = Rows.split(NUMPY, None, tokens.is_end).lengths
+        tokens = scan(NUMPY, word_folding(), code_points(words))
+        lengths = Ragged.split(NUMPY, None, tokens.is_end).lengths
         keys = hash_runs(tokens.hashes, lengths + 1)
         chinese = np.array([bool(_CHINESE_WORD.fullmatch(word)) for word in words], bool)
         usable = np.flatnonzero((lengths[: len(words)] == 1) | chinese)
@@ -57,7 +57,7 @@ class WordFeaturizer(KeyedFeaturizer):
         keys = np.append(RESERVED_KEYS, keys[places])
         spelling = _spell([*_RESERVED_WORDS, *[UNSPELLED] * len(places)])
         joins = bool(chinese[places].any())
-        return cls(MAX_LENGTH, word_table(), keys, np.zeros_like(keys), spelling, joins), places
+        return cls(MAX_LENGTH, word_folding(), keys, np.zeros_like(keys), spelling, joins), places
 
     @classmethod
     def learn(cls, chunks: TextChunks, max_length: int | None, lexicon: Self | None = None) -> Self:
@@ -75,7 +75,7 @@ class WordFeaturizer(KeyedFeaturizer):
         counter, texts_with = VocabularyCounter(MAX_WORDS), TextCounter(WORD_TEXTS, 5 * MAX_WORDS)
         names = dict(zip(RESERVED_KEYS.tolist(), _RESERVED_WORDS, strict=True))
         for texts in chunks():
-            tokens = scan(NUMPY, lexicon.table, lexicon.limit(NUMPY, code_points(texts)))
+            tokens = scan(NUMPY, lexicon.folding, lexicon.limit(NUMPY, code_points(texts)))
             keys, places = lexicon._join(NUMPY, tokens.training_hashes())
             places = np.arange(len(keys)) if places is None else places
             is_identifier = tokens.is_identifier[places]
@@ -102,9 +102,9 @@ class WordFeaturizer(KeyedFeaturizer):
         """The vocabulary by id, with `UNSPELLED` for words that fewer than two texts had."""
         return self.spelling.tobytes().decode().split("\n")
 
-    def _encode(self, xp: ArrayOps, codes: Array) -> Rows:
-        keys, _ = self._join(xp, xp.shared(scan, self.table, codes).known_hashes(xp, self.index))
-        return Rows.split(xp, self.index.find(xp, keys, UNKNOWN), keys == 0)
+    def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
+        keys, _ = self._join(xp, xp.shared(scan, self.folding, codes).known_hashes(xp, self.index))
+        return Ragged.split(xp, self.index.find(xp, keys, UNKNOWN), keys == 0)
 
     def _join(self, xp: ArrayOps, hashes: Array) -> tuple[Array, Array]:
         """The hashes once known Chinese words are joined up, and each one's first token."""
@@ -120,8 +120,8 @@ class WordFeaturizer(KeyedFeaturizer):
 
     def read_words(self, text: str) -> list[str]:
         text = self._limited(text)
-        spans = token_spans(text, self.table)
-        _, places = self._join(NUMPY, scan(NUMPY, self.table, code_points([text])).hashes)
+        spans = token_spans(text, self.folding)
+        _, places = self._join(NUMPY, scan(NUMPY, self.folding, code_points([text])).hashes)
         bounds = itertools.pairwise(range(len(spans) + 1) if places is None else places)
         return self._cut([text[spans[first][0] : spans[stop - 1][1]] for first, stop in bounds])
 

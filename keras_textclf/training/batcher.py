@@ -71,7 +71,7 @@ class Batcher:
         if self._unlabeled is not None:
             x = self._with_unlabeled(x, self._unlabeled, random)
         for name, featurizer in corpus.featurizers.items():
-            x[name] = featurizer.hide_words(x[name], random)
+            x[name] = featurizer.drop_words(x[name], random)
         for name, scratch in self._scratch.items():
             distinct, index = distinct_ids(x[name], scratch)
             if kernels.static_shapes:

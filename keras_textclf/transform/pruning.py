@@ -6,7 +6,7 @@ import numpy as np
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.layers.bag import FeatureWeights
-from keras_textclf.text.featurizer import IndexedFeaturizer, KeyedFeaturizer
+from keras_textclf.text.featurizer import LearnedFeaturizer, VocabularyFeaturizer
 from keras_textclf.text.ngrams import BagFeaturizer
 from keras_textclf.text.vocabulary import UNKNOWN
 from keras_textclf.transform.surgery import reshaped, tables_of
@@ -40,10 +40,10 @@ class Pruner:
         self.model = model
         self.size = estimated_size(model, quantize=True)
         self._worth: dict[str, np.ndarray] = {}
-        self._featurizers: dict[str, IndexedFeaturizer] = {}
+        self._featurizers: dict[str, VocabularyFeaturizer] = {}
         costs = [np.zeros(0)]
         for name, featurizer in model.featurizers.items():
-            if isinstance(featurizer, IndexedFeaturizer) and featurizer.can_be_pruned:
+            if isinstance(featurizer, VocabularyFeaturizer) and featurizer.can_be_pruned:
                 importance = _importance(model, name, featurizer)
                 self._featurizers[name] = featurizer
                 cost = _KEY_BYTES + sum(table.dim for table in tables_of(model, name))
@@ -86,13 +86,13 @@ class Pruner:
                 table.table.assign(table.table.numpy() / max(share, _LEAST_EVIDENCE))
 
 
-def _importance(model: TextClassifier, name: str, featurizer: IndexedFeaturizer) -> np.ndarray:
+def _importance(model: TextClassifier, name: str, featurizer: VocabularyFeaturizer) -> np.ndarray:
     """Each id's share of the harm that losing ids does; infinite for those that must stay."""
     examples = model.memory.examples
     importance = _expected_counts(featurizer.id_counts(examples.text_chunks if examples else list))
     # A lost word becomes the unknown word or nothing. A lost piece is spelled with other pieces,
     # so its own vector says little about the harm.
-    if isinstance(featurizer, KeyedFeaturizer):
+    if isinstance(featurizer, LearnedFeaturizer):
         importance *= _squares(model, name)
     importance /= importance.sum() or 1
     importance[featurizer.required_ids] = np.inf

@@ -10,7 +10,7 @@ from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import Examples
 from keras_textclf.data.labels import Label, find_labels
 from keras_textclf.heads import Head
-from keras_textclf.text.featurizer import KeyedFeaturizer
+from keras_textclf.text.featurizer import LearnedFeaturizer
 from keras_textclf.transform.surgery import reshaped
 
 
@@ -44,7 +44,7 @@ def extended(model: TextClassifier, examples: Examples) -> TextClassifier:
     vocabularies = {
         name: (featurizer.grown(examples.text_chunks), np.arange(featurizer.size))
         for name, featurizer in model.featurizers.items()
-        if isinstance(featurizer, KeyedFeaturizer)
+        if isinstance(featurizer, LearnedFeaturizer)
     }
     new = reshaped(model, vocabularies, dataclasses.replace(old, names=[*old.names, *added]))
     new.memory.embedding_coverage = None

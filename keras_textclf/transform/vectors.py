@@ -37,7 +37,7 @@ def bert_vectors(model: TextClassifier, chunks: TextChunks, dim: int) -> Any:
             encoder, table = layers_of(model, BertEncoder)[0], tables_of(model, name)[0]
             checkpoint = BertCheckpoint([], True, pieces.max_length, table.table.numpy(), encoder)
             words = WordFeaturizer.learn_with_words(chunks, None)[1][_FIRST_WORD:]
-            ids = [row[row > 0] for row in pieces.pad(NUMPY, pieces.rows(words))]
+            ids = [row[row > 0] for row in pieces.pad(NUMPY, pieces.encode_texts(words))]
             return _keyed(words, encoder_vectors(checkpoint, ids, dim))
     return None
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from keras_textclf.text.arrays import NUMPY, code_points
 from keras_textclf.text.identifiers import is_number_or_identifier
 from keras_textclf.text.scanning import scan, token_spans
-from keras_textclf.text.unicode import word_table
+from keras_textclf.text.unicode import word_folding
 
 
 def tokens_of(*texts):
-    return scan(NUMPY, word_table(), code_points(texts))
+    return scan(NUMPY, word_folding(), code_points(texts))
 
 
 def identifiers_of(*texts):

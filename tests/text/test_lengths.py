@@ -21,7 +21,7 @@ LETTERS = string.ascii_lowercase
 
 
 def ids_of(featurizer, texts):
-    return [row[row > 0].tolist() for row in featurizer.pad(NUMPY, featurizer.rows(texts))]
+    return [row[row > 0].tolist() for row in featurizer.pad(NUMPY, featurizer.encode_texts(texts))]
 
 
 @pytest.mark.parametrize("name", ["fasttext", "textcnn", "transformer", "charcnn", "bert", "elmo"])
@@ -35,7 +35,7 @@ def test_what_follows_a_long_greeting_is_read(name):
 @pytest.mark.parametrize(("name", "limit"), [("textcnn", 1024), ("fasttext", 8192), ("bert", 510)])
 def test_a_model_of_short_texts_reads_all_of_a_text_up_to_its_limit(name, limit):
     featurizer = next(iter(build_tiny(name, *tickets()).featurizers.values()))
-    lengths = featurizer.rows(["help " * limit, "help " * (limit + 1)]).lengths
+    lengths = featurizer.encode_texts(["help " * limit, "help " * (limit + 1)]).lengths
     assert featurizer.is_cut(lengths).tolist() == [False, True]
 
 

@@ -9,7 +9,9 @@ VOCABULARY = np.array(["[CLS]", "[PAD]", "[SEP]", "[UNK]", "a", "##b", "ab", "å¥
 
 
 def pieces_of(featurizer, vocabulary, texts):
-    return [" ".join(vocabulary[ids]) for ids in featurizer.pad(NUMPY, featurizer.rows(texts))]
+    return [
+        " ".join(vocabulary[ids]) for ids in featurizer.pad(NUMPY, featurizer.encode_texts(texts))
+    ]
 
 
 def test_padding_reaches_the_graph_as_zero_wherever_the_vocabulary_has_it():

@@ -11,7 +11,7 @@ from keras_textclf.text.arrays import NUMPY, code_points
 from keras_textclf.text.characters import CharFeaturizer, ElmoFeaturizer
 from keras_textclf.text.ngrams import NgramFeaturizer, SubwordFeaturizer
 from keras_textclf.text.scanning import fold, token_spans
-from keras_textclf.text.unicode import word_table
+from keras_textclf.text.unicode import word_folding
 from keras_textclf.text.words import WordFeaturizer
 
 LEARNERS = {
@@ -26,7 +26,7 @@ ENGLISH = [f"the cafe was {word} and we went on" for word in ["good", "bad", "sh
 
 
 def ids_of(featurizer, text):
-    return featurizer.pad(NUMPY, featurizer.rows([text]))[0].tolist()
+    return featurizer.pad(NUMPY, featurizer.encode_texts([text]))[0].tolist()
 
 
 @pytest.mark.parametrize("kind", ["words", "ngrams", "characters", "elmo"])
@@ -80,7 +80,7 @@ def test_every_letter_folds_as_its_decomposition_does(cased):
     letters = [c for c in chars if c.isalpha() and not unicodedata.is_normalized("NFD", c)]
 
     def folded(texts):
-        codes = fold(NUMPY, word_table(cased), code_points(texts))[0]
+        codes = fold(NUMPY, word_folding(cased), code_points(texts))[0]
         return "".join(map(chr, codes)).split("\0")
 
     decomposed = folded([unicodedata.normalize("NFD", letter) for letter in letters])
@@ -91,7 +91,9 @@ def test_every_letter_folds_as_its_decomposition_does(cased):
 @given(st.lists(st.text("ae\u0301\u0323\u0302 ᄒ\u1161\u11abハ\u309a", max_size=9), min_size=1))
 def test_marks_never_reach_into_another_text(texts):
     featurizer = LEARNERS["elmo"](texts)
-    assert featurizer.rows(texts).lengths.tolist() == [len(token_spans(text)) for text in texts]
+    assert featurizer.encode_texts(texts).lengths.tolist() == [
+        len(token_spans(text)) for text in texts
+    ]
 
 
 def test_elmo_gets_the_bytes_of_a_composed_word():

@@ -27,7 +27,7 @@ def plain_tokens(text):
 
 
 def unpadded(featurizer, texts):
-    ids = featurizer.pad(NUMPY, featurizer.rows(texts))
+    ids = featurizer.pad(NUMPY, featurizer.encode_texts(texts))
     return [row[row.reshape(len(row), -1).any(axis=1)] for row in ids]
 
 

@@ -11,7 +11,7 @@ from keras_textclf.data.examples import chunk_slices
 from keras_textclf.export.check import AWKWARD_TEXTS
 from keras_textclf.text.arrays import NUMPY, code_points
 from keras_textclf.text.scanning import scan
-from keras_textclf.text.unicode import bert_table
+from keras_textclf.text.unicode import bert_folding
 from keras_textclf.text.wordpiece import WordPieceFeaturizer
 
 TEXTS = [*AWKWARD_TEXTS, "unaffable Café，İstanbul ﬁne ΣΟΦΟΣ", "a" * 100, "a" * 101, "snow☃man ok"]
@@ -24,7 +24,7 @@ def assert_same_ids(repository, lowercase, texts, max_length=512):
     reference = BertWordPieceTokenizer({p: i for i, p in enumerate(pieces)}, lowercase=lowercase)
     reference.enable_truncation(max_length)
     for rows in chunk_slices(texts, 20_000):
-        found = ours.pad(NUMPY, ours.rows(texts[rows]))
+        found = ours.pad(NUMPY, ours.encode_texts(texts[rows]))
         for text, ids, expected in zip(
             texts[rows], found, reference.encode_batch(texts[rows]), strict=True
         ):
@@ -57,5 +57,5 @@ def test_word_splitting_matches_tensorflow_text():
     texts = ["Don't stop--believing, (ever)!", "我喜欢iPhone15。好", "naïve café $5.00 a_b", ""]
     expected = BasicTokenizer(lower_case=False).tokenize(texts).to_list()
     for text, words in zip(texts, expected, strict=True):
-        tokens = scan(NUMPY, bert_table(False), code_points([text]))
+        tokens = scan(NUMPY, bert_folding(False), code_points([text]))
         assert tokens.strings(np.arange(len(tokens.starts) - 1)) == [w.decode() for w in words]

@@ -10,16 +10,18 @@ from keras_textclf.text.words import UNSPELLED
 
 
 def upgrade_featurizer(state: dict[str, Any], version: int) -> dict[str, Any]:
-    """`state`, from a file of this format version, as `Featurizer.from_state` takes it."""
+    """`state`, from a file of this format version, as it would be saved today."""
     if version >= 3:
         return state
     state = {**state, "tail_length": np.asarray(0)}
-    if "table" in state:
-        # These tables had four kinds of character. With no marks and no digits among them, they
+    if "table_runs" in state:
+        # These foldings had four kinds of character. With no marks and no digits among them, they
         # compose nothing and join no identifiers. CharCNN read each space as it stood.
         space = SINGLE if state["kind"] == "CharFeaturizer" else SPACE
-        changes, kinds = np.divmod(state["table"], 4)
-        state["table"] = KINDS * changes + np.array([IGNORED, space, WORD, SINGLE], np.int32)[kinds]
+        entries, lengths = state.pop("table_runs")
+        changes, kinds = np.divmod(entries, 4)
+        entries = KINDS * changes + np.take([IGNORED, space, WORD, SINGLE], kinds)
+        state["folding_runs"] = np.stack([entries, lengths])
     if "spelling" in state:
         state["spelling"] = _without_rare_words(state["spelling"], state["counts"])
     return state
