@@ -1,6 +1,8 @@
 """BERT's encoder as one layer, which needs neither keras-hub nor a download to reload."""
 
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from keras_textclf.backend import Tensor
 from keras_textclf.layers.base import Masked, register
@@ -43,6 +45,18 @@ class BertEncoder(Masked):
             EncoderBlock(**self.block_options, name=f"block_{i}", **inherited(self))
             for i in range(depth)
         ]
+
+    @classmethod
+    def starting_with(
+        cls, positions: np.ndarray, norm: list[np.ndarray], dropout: float, **options: Any
+    ) -> Self:
+        """A built encoder with these first weights, whose blocks are yet to be filled."""
+        max_length, dim = positions.shape
+        encoder = cls(max_length=max_length, dropout=dropout, attention_dropout=dropout, **options)
+        encoder.build((None, None, dim))
+        encoder.positions.set_weights([positions])
+        encoder.norm.set_weights(norm)
+        return encoder
 
     def build(self, x_shape: tuple) -> None:
         self.positions.build(x_shape)

@@ -41,6 +41,7 @@ def build_bert(
     labels: Any = None,
     *,
     preset: str | PathLike | None = None,
+    layers: int | None = None,
     trainable: bool = True,
     dropout: float = 0.1,
     **options: Unpack[Options],
@@ -48,7 +49,9 @@ def build_bert(
     """A pretrained BERT, averaged over the text. It needs the `bert` extra.
 
     Args:
-        preset: A keras-hub name, an `hf://` name or a folder. By default the texts decide.
+        preset: A Hugging Face name, perhaps with `@revision`; a keras-hub name; or a folder. By
+            default the texts decide.
+        layers: How many of its layers are kept, from the first on. By default all are.
         trainable: Whether it is fine-tuned. If not, it reads each text once, and the head trains.
         dropout: The share of the encoder's values that fine-tuning drops.
 
@@ -59,12 +62,12 @@ def build_bert(
     """
     task = Task("bert", texts, labels, options)
     preset = preset or choose_preset(task.chunks)
-    checkpoint = load_bert(preset)
+    checkpoint = load_bert(preset, layers, dropout if trainable else 0.0)
     featurizer = fit_wordpiece(checkpoint, str(preset), task.chunks, task.max_length)
     table = Table.of(checkpoint.word_table, trainable=trainable, name="embedding")
     (pieces,) = task.lookup("pieces", featurizer, table)
-    encoder = checkpoint.encoder(dropout if trainable else 0.0, name="encoder_blocks")
-    encoder.trainable = trainable
+    encoder = checkpoint.encoder
+    encoder.name, encoder.trainable = "encoder_blocks", trainable
     vector = mean_over_time(pieces.through(encoder))
     if not trainable:
         features = Frozen()(keras.layers.Reshape((1, pieces.dim))(vector))

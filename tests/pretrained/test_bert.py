@@ -1,86 +1,107 @@
 import json
+import shutil
+import sys
 from pathlib import Path
 
-import keras_hub
 import numpy as np
 import pytest
-from huggingface_hub import hf_hub_download
+import torch
+import transformers
 from keras import ops
 from sklearn.decomposition import PCA
 
 from keras_textclf.errors import InputError
 from keras_textclf.pretrained.bert import encoder_vectors, load_bert
+from keras_textclf.pretrained.families import family_names
+from tests.checkpoints import FAMILIES, random_model, save, tiny_checkpoint
 
-REPOSITORY = "google/bert_uncased_L-2_H-128_A-2"
 IDS = np.array([[1, 7, 5, 6, 4, 2], [1, 6, 2, 0, 0, 0]], "int32")
 
 
-@pytest.fixture(scope="module")
-def files():
-    names = ("config.json", "vocab.txt", "model.safetensors")
-    try:
-        return {name: Path(hf_hub_download(REPOSITORY, name)) for name in names}
-    except OSError as error:
-        pytest.skip(f"cannot download {REPOSITORY}: {error}")
-
-
-@pytest.fixture(scope="module")
-def tiny(files):
-    return load_bert(f"hf://{REPOSITORY}")
-
-
 @pytest.fixture
-def folder(files, tmp_path):
-    """Makes a copy of the tiny BERT with other files or config entries."""
+def folder(tmp_path):
+    """Makes a copy of the tiny BERT with other config entries or files; None deletes a file."""
 
     def make(replaced=None, **changes):
-        config = json.loads(files["config.json"].read_text()) | changes
-        texts = {"config.json": json.dumps(config)} | (replaced or {})
-        for name, text in texts.items():
-            (tmp_path / name).write_text(text, encoding="utf-8")
-        for name in files.keys() - texts:
-            (tmp_path / name).symlink_to(files[name])
+        shutil.copytree(tiny_checkpoint("bert"), tmp_path, dirs_exist_ok=True)
+        config = json.loads((tmp_path / "config.json").read_text()) | changes
+        for name, text in ({"config.json": json.dumps(config)} | (replaced or {})).items():
+            (tmp_path / name).unlink(missing_ok=True)
+            if text is not None:
+                (tmp_path / name).write_text(text, encoding="utf-8")
         return tmp_path
 
     return make
 
 
 def states(checkpoint, ids=IDS):
-    return ops.convert_to_numpy(checkpoint.encoder()(checkpoint.word_table[ids], ids > 0))[ids > 0]
+    return ops.convert_to_numpy(checkpoint.encoder(checkpoint.word_table[ids], ids > 0))[ids > 0]
 
 
-def backbone_states(backbone):
-    inputs = {"token_ids": IDS, "segment_ids": 0 * IDS, "padding_mask": np.sign(IDS)}
-    return ops.convert_to_numpy(backbone(inputs)["sequence_output"])[IDS > 0]
+def assert_same_states(checkpoint, model):
+    with torch.no_grad():
+        output = model.base_model.float()(torch.tensor(IDS), attention_mask=torch.tensor(IDS > 0))
+    np.testing.assert_allclose(states(checkpoint), output[0].numpy()[IDS > 0], atol=2e-5)
 
 
-def test_states_are_the_backbones_with_the_activation_that_the_config_states(tiny, folder):
-    backbone = keras_hub.models.BertBackbone.from_preset(f"hf://{REPOSITORY}")
-    tanh = load_bert(folder(hidden_act="gelu_new"))
-    np.testing.assert_allclose(states(tanh), backbone_states(backbone), atol=2e-5)
-    for block in backbone.transformer_layers:
-        block._feedforward_intermediate_dense.activation = lambda x: ops.gelu(x, approximate=False)
-    np.testing.assert_allclose(states(tiny), backbone_states(backbone), atol=2e-5)
-    assert np.abs(states(tiny) - states(tanh)).max() > 2e-4
+def test_every_family_is_tested():
+    assert sorted(FAMILIES) == family_names()
 
 
-def test_vocabulary_and_sizes(tiny):
-    assert (tiny.vocabulary[101], tiny.lowercase, tiny.max_length) == ("[CLS]", True, 512)
-    assert tiny.word_table.shape == (len(tiny.vocabulary), 128) == (30522, 128)
+@pytest.mark.parametrize("layers", [None, 2])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_masked_lm_gives_the_states_of_transformers(family, layers):
+    folder = tiny_checkpoint(family)
+    model = transformers.AutoModel.from_pretrained(folder, num_hidden_layers=layers or 3)
+    assert_same_states(load_bert(folder, layers), model)
 
 
-def test_encoders_share_no_weights(tiny):
-    before = states(tiny)
-    encoder = tiny.encoder(dropout=0.3, name="mine")
-    encoder.set_weights([0 * weight for weight in encoder.get_weights()])
-    assert (encoder.name, encoder.blocks[0].dropout) == ("mine", 0.3)
-    np.testing.assert_array_equal(states(tiny), before)
+@pytest.mark.parametrize("activation", ["gelu_new", "relu"])
+def test_the_config_decides_activation_and_epsilon(activation, tmp_path):
+    model, tokenizer = random_model("bert", hidden_act=activation, layer_norm_eps=0.1)
+    assert_same_states(load_bert(save(tmp_path, model, tokenizer)), model)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_sharded_weights_of_half_precision(dtype, tmp_path):
+    model, tokenizer = random_model("bert")
+    save(tmp_path, model.to(dtype), tokenizer, max_shard_size="5KB")
+    assert len(list(tmp_path.glob("*.safetensors"))) > 1
+    assert_same_states(load_bert(tmp_path), model)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_pickled_weights_under_their_old_names(folder, zipped):
+    model, _ = random_model("bert", transformers.AutoModelForMaskedLM)
+    tensors = {
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensor
+        for name, tensor in model.state_dict().items()
+    }
+    path = folder({"model.safetensors": None})
+    torch.save(tensors, path / "pytorch_model.bin", _use_new_zipfile_serialization=zipped)
+    assert_same_states(load_bert(path), model)
+
+
+def test_the_code_in_a_pickle_is_not_run(folder, monkeypatch):
+    path = folder({"model.safetensors": None})
+
+    class Touches:
+        def __reduce__(self):
+            return Path.touch, (path / "touched",)
+
+    torch.save({"weight": Touches()}, path / "pytorch_model.bin")
+    with pytest.raises(InputError, match="holds more than tensors"):
+        load_bert(path)
+    assert not (path / "touched").exists()
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match=r"pip install 'keras_textclf\[torch\]'"):
+        load_bert(path)
 
 
 def test_a_vocabulary_with_capitals_is_cased(folder):
-    checkpoint = load_bert(folder({"vocab.txt": "[UNK]\n\u2028\nThe\n"}, layer_norm_eps=1e-5))
+    files = {"tokenizer.json": None, "tokenizer_config.json": None}
+    checkpoint = load_bert(folder(files | {"vocab.txt": "[UNK]\n\u2028\nThe\n"}))
     assert (checkpoint.vocabulary, checkpoint.lowercase) == (["[UNK]", "\u2028", "The"], False)
-    assert checkpoint.encoder().blocks[0].epsilon == 1e-5
 
 
 def test_the_tokenizer_config_decides_case(folder):
@@ -88,40 +109,54 @@ def test_the_tokenizer_config_decides_case(folder):
 
 
 def test_a_keras_hub_preset(tmp_path):
+    """If this fails after an upgrade, keras-hub has renamed the weights of its encoder layers."""
+    import keras_hub
+
     vocabulary = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]", "a", "b", "##c"]
-    backbone = keras_hub.models.BertBackbone(8, 1, 2, 4, 6, max_sequence_length=9)
+    backbone = keras_hub.models.BertBackbone(8, 2, 2, 4, 6, max_sequence_length=9)
     rng = np.random.default_rng(0)
     backbone.set_weights([rng.normal(size=weight.shape) for weight in backbone.weights])
     backbone.save_to_preset(str(tmp_path))
     keras_hub.tokenizers.BertTokenizer(vocabulary, lowercase=True).save_to_preset(str(tmp_path))
     checkpoint = load_bert(tmp_path)
     assert (checkpoint.vocabulary, checkpoint.lowercase) == (vocabulary, True)
-    np.testing.assert_allclose(states(checkpoint), backbone_states(backbone), atol=2e-5)
+    inputs = {"token_ids": IDS, "segment_ids": 0 * IDS, "padding_mask": np.sign(IDS)}
+    expected = ops.convert_to_numpy(backbone(inputs)["sequence_output"])[IDS > 0]
+    np.testing.assert_allclose(states(checkpoint), expected, atol=2e-5)
+    assert len(load_bert(tmp_path, layers=1).encoder.blocks) == 1
+    with pytest.raises(InputError, match=r"'bert_bsae': it is not a folder.*bert_base_en"):
+        load_bert("bert_bsae")
 
 
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"model_type": "roberta"}, "roberta, not BERT"),
+        ({"model_type": "t5"}, "architecture is t5, and those that can be read are bert, "),
         ({"hidden_act": "mish"}, "hidden_act"),
         ({"position_embedding_type": "relative_key"}, "position_embedding_type"),
+        ({"is_decoder": True}, "is_decoder"),
+        ({"num_hidden_layers": 4}, "weights lack encoder.layer.3"),
         ({"replaced": {"tokenizer_config.json": '{"tokenizer_class": "XLM"}'}}, "is XLM"),
         ({"replaced": {"model.safetensors": "damaged"}}, "header"),
+        ({"replaced": {"model.safetensors": None}}, "no model.safetensors"),
+        ({"replaced": {"config.json": None}}, "no config.json"),
+        ({"replaced": {"config.json": '{"model_type": "bert"}'}}, "lack 'num_hidden_layers'"),
     ],
 )
 def test_an_unusable_folder_gives_one_line(folder, changes, reason):
-    with pytest.raises(InputError, match=rf"\Acannot load the BERT preset .*{reason}.*\Z"):
+    with pytest.raises(InputError, match=rf"\Acannot load the encoder .*{reason}.*\Z"):
         load_bert(folder(**changes))
 
 
-def test_an_unknown_name():
-    with pytest.raises(InputError, match="'bert_bsae': it is not a folder"):
-        load_bert("bert_bsae")
+def test_more_layers_than_there_are():
+    with pytest.raises(InputError, match="layers is 4, but it has only 3"):
+        load_bert(tiny_checkpoint("bert"), layers=4)
 
 
 @pytest.mark.parametrize(("count", "dim"), [(12, 4), (3, 8), (1, 200)])
-def test_encoder_vectors_are_principal_components(tiny, count, dim):
-    pieces = [[101, *range(2000 + i, 2001 + i + i % 3), 102] for i in range(count)]
+def test_encoder_vectors_are_principal_components(count, dim):
+    tiny = load_bert(tiny_checkpoint("bert"))
+    pieces = [[2, *range(10 + i, 11 + i + i % 3), 3] for i in range(count)]
     vectors = encoder_vectors(tiny, pieces, dim)
     assert (vectors.shape, vectors.dtype) == ((count, dim), "float32")
     rank = min(dim, count - 1)
