@@ -63,7 +63,8 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Labels. For multi-label data, or a `y` that was a matrix, 0 or 1 for each of them."""
-        decided = self.model_.head.decide(self.predict_proba(X), self.model_.thresholds)
+        probabilities = self.predict_proba(X)
+        decided = self.model_.head.decide(probabilities, self.model_.thresholds)
         if self._gives_matrix or self.model_.multi_label:
             return decided.astype(int)
         return self.classes_[decided.argmax(axis=1)]

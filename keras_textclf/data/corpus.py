@@ -68,6 +68,14 @@ class Corpus:
         is_end = NUMPY.mark(rows.starts + rows.lengths, len(ids))
         return Signatures.of_tokens(ids @ WEIGHTS[: ids.shape[1]], is_end)
 
+    def jumbled(self, count: int, random: np.random.Generator) -> "Corpus":
+        """Up to `count` texts that no model has learned: these texts' tokens, dealt out anew."""
+        arrays = self.arrays(random.permutation(len(self.lengths))[:count])
+        for array in arrays.values():
+            is_token = array.reshape(*array.shape[:2], -1).any(axis=2)
+            array[is_token] = random.permutation(array[is_token])
+        return Corpus.of_arrays(arrays)
+
     def arrays(self, rows: np.ndarray, static: bool = False, peers: Any = ()) -> Arrays:
         """The graph's inputs for these rows. If `static`, they have one of a few lengths: the
         same for every part of `peers`."""

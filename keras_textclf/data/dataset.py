@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import compress, islice
 from typing import Any, Unpack
 
-from keras_textclf.data.readers.label_cells import Label
+from keras_textclf.data.labels import Label
 from keras_textclf.data.readers.options import DatasetOptions, check_options
 from keras_textclf.data.readers.pairs import Pairs
 from keras_textclf.data.readers.records import Record, Records, read_records

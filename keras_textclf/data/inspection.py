@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.data.dataset import Dataset, count_lines
+from keras_textclf.data.labels import Label
 from keras_textclf.data.measurements import measurement_problem
-from keras_textclf.data.readers.label_cells import Label
 from keras_textclf.data.readers.names import fold
 from keras_textclf.data.readers.source import show, show_all
+from keras_textclf.text.duplicates import Signatures
 
 RARE = 5  # a label with fewer rows can be neither learned nor validated
 IMBALANCED = 10  # commonest label over rarest
@@ -38,6 +39,7 @@ class Inspection:
     scripts: dict[str, int]  # texts by their main script
     empty_texts: int
     duplicates: int  # rows that repeat an earlier row's text
+    near_duplicates: int  # more rows, which differ from an earlier row's text only a little
     conflicts: int  # texts that appear under different labels
     conflict_examples: list[dict[str, Any]]
     test_rows: int | None
@@ -76,6 +78,11 @@ class Inspection:
             ),
             (self.empty_texts, f"Empty texts: {self.empty_texts:,}."),
             (self.duplicates, f"Duplicates of an earlier text: {self.duplicates:,}."),
+            (
+                self.near_duplicates,
+                f"Near-duplicates of an earlier text: {self.near_duplicates:,}. Training keeps "
+                "them on one side of its split; a test file must too.",
+            ),
             (self.conflicts, f"Texts with conflicting labels: {self.conflicts:,}. {examples}"),
             (
                 self.test_overlap,
@@ -120,10 +127,10 @@ def inspect_dataset(
 ) -> Inspection:
     """Inspect `data`, keeping a few numbers per row and no texts, so it may be streamed.
 
-    Texts count as the same if they differ only in letter case, width or spacing.
+    Texts count as the same if they differ only in what the tokenizer ignores.
     """
     scripts: Counter[str] = Counter()
-    chunks = []
+    chunks, signed = [], []
     sample, start = [], 0
     for texts, labels in _batches(data):
         for row in sorted({0, len(data) // 2, len(data) - 1}):
@@ -132,20 +139,20 @@ def inspect_dataset(
         start += len(texts)
         scripts.update(map(_main_script, texts))
         label_keys = [hash(repr(_comparable(label))) for label in labels]
-        chunks.append(
-            np.array([count_tokens(texts), [*map(duplicate_key, texts)], label_keys], np.int64)
-        )
-    lengths, keys, label_column = np.concatenate(chunks, axis=1)
-    filled = keys != duplicate_key("")
+        chunks.append(np.array([count_tokens(texts), label_keys], np.int64))
+        signed.append(Signatures.of(texts))
+    lengths, label_column = np.concatenate(chunks, axis=1)
+    signatures, filled = Signatures.joined(signed), lengths > 0
+    keys = signatures.exact
+    groups = signatures.groups(np.unique(label_column, return_inverse=True)[1])
     pairs = np.unique(np.stack([keys[filled], label_column[filled]], axis=1), axis=0)
     distinct, label_counts = np.unique(pairs[:, 0], return_counts=True)
     conflicts = distinct[label_counts > 1]
 
     overlap, unseen = None, []
     if test is not None:
-        overlap = int(
-            np.isin(np.fromiter((duplicate_key(t) for t, _ in test), np.int64), distinct).sum()
-        )
+        test_keys = np.concatenate([Signatures.of(texts).exact for texts, _ in _batches(test)])
+        overlap = int(np.isin(test_keys, distinct).sum())
         known = {fold(str(label)) for label in data.label_counts}
         unseen = [label for label in test.label_counts if fold(str(label)) not in known]
 
@@ -166,6 +173,7 @@ def inspect_dataset(
         scripts=dict(scripts.most_common()),
         empty_texts=int((~filled).sum()),
         duplicates=int(filled.sum()) - len(distinct),
+        near_duplicates=len(distinct) - len(np.unique(groups[filled])),
         conflicts=len(conflicts),
         conflict_examples=_examples(data, keys, conflicts),
         test_rows=None if test is None else len(test),
@@ -184,10 +192,6 @@ def _batches(data: Dataset) -> Iterator[tuple[list[str], list[Any]]]:
     rows = iter(data)
     while batch := list(islice(rows, 2048)):
         yield [text for text, _ in batch], [label for _, label in batch]
-
-
-def duplicate_key(text: str) -> int:
-    return hash(" ".join(fold(text).split()))
 
 
 def _comparable(label: Any) -> Any:

@@ -27,17 +27,27 @@ class HeldOut:
     #: Hard targets.
     targets: np.ndarray
     weights: np.ndarray
+    #: The share of the rows that is left once near-duplicates are counted as one.
+    distinct_share: float = 1.0
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         arrays = zip(*((part.logits, part.targets, part.weights) for part in parts), strict=True)
-        return cls(parts[0].head, *map(np.concatenate, arrays))
+        logits, targets, weights = map(np.concatenate, arrays)
+        share = np.average([p.distinct_share for p in parts], weights=list(map(len, parts)))
+        return cls(parts[0].head, logits, targets, weights, float(share))
 
     def __len__(self) -> int:
         return len(self.logits)
 
+    @property
+    def distinct_rows(self) -> float:
+        return len(self) * self.distinct_share
+
     def only(self, rows: np.ndarray) -> Self:
-        return type(self)(self.head, self.logits[rows], self.targets[rows], self.weights[rows])
+        return dataclasses.replace(
+            self, logits=self.logits[rows], targets=self.targets[rows], weights=self.weights[rows]
+        )
 
     def with_logits(self, logits: np.ndarray) -> Self:
         return dataclasses.replace(self, logits=logits)
@@ -60,8 +70,7 @@ class HeldOut:
 
     @property
     def spread(self) -> float:
-        """The logits' typical size."""
-        return float(np.sqrt(np.mean(np.square(self.head.centred(self.logits))))) + 1e-6
+        return self.head.spread(self.logits)
 
     @property
     def loss(self) -> float:
@@ -94,7 +103,7 @@ class HeldOut:
         if earlier is not None:
             return self._temperature(earlier, _NARROW_VARIANCE)[0]
         temperature, standard_error = self._temperature(1.0, _WIDE_VARIANCE)
-        caution = _CAUTION * _CAUTION_ROWS / (_CAUTION_ROWS + len(self))
+        caution = _CAUTION * _CAUTION_ROWS / (_CAUTION_ROWS + self.distinct_rows)
         return temperature * float(np.exp(caution * min(standard_error, 1)))
 
     def fit_offsets(self, expected: np.ndarray) -> np.ndarray:
@@ -114,28 +123,30 @@ class HeldOut:
 
     def is_useless(self, thresholds: np.ndarray) -> bool:
         """Whether these rows show a model that does no better than the commonest label."""
-        if len(self) < _LEAST_JUDGED_ROWS:
+        if self.distinct_rows < _LEAST_JUDGED_ROWS:
             return False
         baseline = self.baseline()
         scores = self.scores(thresholds), baseline.scores(self.head.default_thresholds)
         if np.less_equal(*scores).all():
             return True
         # Label shares that were counted on these very rows gain half a nat each by that.
-        evidence = (baseline.loss - self.at(self.best_temperature()).loss) * len(self)
+        evidence = (baseline.loss - self.at(self.best_temperature()).loss) * self.distinct_rows
         evidence = evidence * self.head.choices_per_text + (len(self.head.names) - 1) / 2
-        needed = _LEAST_EVIDENCE * min(len(self) / _WELL_JUDGED_ROWS, 1)
+        needed = _LEAST_EVIDENCE * min(self.distinct_rows / _WELL_JUDGED_ROWS, 1)
         return evidence < needed and not self._clearly_beats(baseline, thresholds)
 
     def _clearly_beats(self, baseline: Self, thresholds: np.ndarray) -> bool:
         """Whether the accuracy is three standard errors above the baseline's."""
         chance = baseline.scores(self.head.default_thresholds)[0]
-        return self.scores(thresholds)[0] > chance + 3 * np.sqrt(chance * (1 - chance) / len(self))
+        return self.scores(thresholds)[0] > chance + 3 * np.sqrt(
+            chance * (1 - chance) / self.distinct_rows
+        )
 
     def _usable(self) -> Self:
         """The rows that have a loss, with weights that add up to their effective number."""
         rows = (self.weights > 0) & self.head.known(self.targets)
         weights = self.weights[rows].astype(float)
-        weights *= weights.sum() / (weights @ weights or 1)
+        weights *= self.distinct_share * weights.sum() / (weights @ weights or 1)
         return type(self)(self.head, self.logits[rows].astype(float), self.targets[rows], weights)
 
     def _temperature(self, prior: float, variance: float) -> tuple[float, float]:

@@ -132,6 +132,10 @@ class Head(LabelSet, ABC):
     def centred(self, logits: np.ndarray) -> np.ndarray:
         """The logits of the same probabilities that are nearest to zero."""
 
+    def spread(self, logits: np.ndarray) -> float:
+        """The logits' typical size."""
+        return float(np.sqrt(np.mean(np.square(self.centred(logits))))) + 1e-6
+
     @abstractmethod
     def losses(self, logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Each row's cross-entropy."""

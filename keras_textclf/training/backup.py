@@ -53,6 +53,7 @@ class Backup(keras.callbacks.Callback):
                 lists["kept_weights"] = kept.weights
             if (held := kept.held_out) is not None:
                 lists["held_out"] = [held.logits, held.targets, held.weights]
+                progress["distinct_share"] = held.distinct_share
         arrays: dict[str, Any] = {
             f"{name}/{number}": array
             for name, state in lists.items()
@@ -84,5 +85,8 @@ class Backup(keras.callbacks.Callback):
                 validation.stopping = Stopping(**progress["stopping"])
         if "kept" in progress:
             weights = lists.get("kept_weights") or model.get_weights()
-            held = HeldOut(model.head, *lists["held_out"]) if "held_out" in lists else None
+            held = None
+            if "held_out" in lists:
+                logits, targets, row_weights = lists["held_out"]
+                held = HeldOut(model.head, logits, targets, row_weights, progress["distinct_share"])
             supervisor.kept = Kept(progress["kept"], weights, lists["kept_lift"][0], held)

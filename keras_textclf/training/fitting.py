@@ -108,7 +108,6 @@ class Fit:
                 model,
                 batchers[0],
                 validation.folds[0],
-                split.groups,
                 signatures.wording,
                 kept,
                 validation.calibrator.lift,
@@ -141,7 +140,7 @@ class Fit:
     def _split(self, data: Labeled, signatures: Signatures, learned: LearnedRows) -> Split:
         wanted = self.validation_split
         if self.validation_data is not None or (np.isscalar(wanted) and wanted == 0):
-            return Split([], data.rows)
+            return Split([])
         # These all count on an epoch's being one pass of one model.
         one_model = (
             self.refit is False
@@ -151,7 +150,9 @@ class Fit:
             or self.model.steps_per_execution > 1
         )
         below = 0 if one_model else self.model.recipe.cross_validate_below
-        return split_rows(data, signatures, learned, self.model.description.seed, wanted, below)
+        return split_rows(
+            data, signatures.wording, learned, self.model.description.seed, wanted, below
+        )
 
     def _batchers(self, data: Labeled, split: Split) -> list[Batcher]:
         by_hand = self.sample_weight is not None and self.class_weight is None

@@ -11,6 +11,7 @@ from keras_textclf.core.network import Network
 from keras_textclf.data.corpus import Corpus
 from keras_textclf.data.examples import Examples, as_list, chunk_slices
 from keras_textclf.data.labels import Label
+from keras_textclf.data.splits import strata_of
 from keras_textclf.errors import InputError
 from keras_textclf.heads import Head
 from keras_textclf.heads.single_label import SKEW
@@ -33,6 +34,8 @@ class Labeled:
     rows: np.ndarray
     #: Of rows to score on: each one's labels that the model lacks.
     unseen: list[list[Label]]
+    #: A number for each row, which near-duplicates share if they are training data.
+    groups: np.ndarray
 
     @classmethod
     def for_training(
@@ -41,7 +44,9 @@ class Labeled:
         """A label that the model lacks is an error."""
         signatures: list[Signatures] = []
         data = cls._read(model, x, y, weights, signatures)
-        return data, Signatures.joined(signatures) if signatures else data.corpus.signatures()
+        found = Signatures.joined(signatures) if signatures else data.corpus.signatures()
+        data.groups = found.groups(strata_of(data.cells(), len(data)))
+        return data, found
 
     @classmethod
     def for_scoring(cls, model: Network, x: Any, y: Any, weights: Any) -> "Labeled":
@@ -73,7 +78,8 @@ class Labeled:
                     signatures += in_threads(Signatures.of, chunks)
         corpus = corpus.close() if arrays is None else Corpus.of_arrays(arrays)
         weights = _sample_weights(weights, count)
-        return cls(corpus, head, np.concatenate(targets), weights, np.arange(count), unseen)
+        rows = np.arange(count)
+        return cls(corpus, head, np.concatenate(targets), weights, rows, unseen, groups=rows)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -26,8 +26,7 @@ class Refit:
     #: The first run's batcher, and the rows that it lacked.
     batcher: Batcher
     held: Labeled
-    #: For each row, a number that near-duplicates share, and its key in the record of learned rows.
-    groups: np.ndarray
+    #: Each row's key in the record of learned rows.
     keys: np.ndarray
     #: The epochs that were kept, and what calibration then added to the bias of the logits.
     epochs: int
@@ -38,8 +37,8 @@ class Refit:
         that. Returns whether the result was kept."""
         model, random = self.model, np.random.default_rng(self.model.description.seed)
         count = min(_CHECKED_ROWS, math.ceil(len(self.held) / 3))
-        groups = self.groups[self.held.rows]
-        order = np.argsort(random.permutation(len(self.groups))[groups], kind="stable")
+        groups = self.held.groups[self.held.rows]
+        order = np.argsort(random.permutation(len(self.held.groups))[groups], kind="stable")
         is_checked = np.isin(groups, groups[order[:count]])
         check, new = self.held.only(self.held.rows[is_checked]), self.held.rows[~is_checked]
         if not len(new):

@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from keras_textclf.core.network import FROZEN, Network
+from keras_textclf.data.corpus import Corpus
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.step import track
@@ -16,9 +17,14 @@ _ROWS_AT_ONCE = 8192
 
 def score(model: Network, data: Labeled) -> HeldOut:
     """The model's logits for the rows in use, before its temperature."""
-    runner = model.runner("tail" if FROZEN in data.corpus.stores else "whole")
+    logits = logits_of(model, data.corpus, data.rows)
     targets = data.head.harden(data.targets[data.rows])
-    return HeldOut(data.head, data.corpus.map(runner, data.rows), targets, data.weights[data.rows])
+    distinct_share = len(np.unique(data.groups[data.rows])) / len(data)
+    return HeldOut(data.head, logits, targets, data.weights[data.rows], distinct_share)
+
+
+def logits_of(model: Network, corpus: Corpus, rows: np.ndarray | None = None) -> np.ndarray:
+    return corpus.map(model.runner("tail" if FROZEN in corpus.stores else "whole"), rows)
 
 
 def compiled_metrics(model: Network, data: Labeled, probabilities: np.ndarray) -> dict[str, Any]:

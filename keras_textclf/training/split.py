@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from keras_textclf.data.learned import LearnedRows
-from keras_textclf.data.splits import Splitter, default_share, strata_of
+from keras_textclf.data.splits import Splitter, default_share
 from keras_textclf.errors import InputError
-from keras_textclf.text.duplicates import Signatures
 from keras_textclf.training.labeled import Labeled
 
 FOLDS = 5
@@ -21,15 +20,13 @@ _OLD_ROWS = 2.5
 class Split:
     #: The rows that each copy of the model is trained without. Several mean cross-validation.
     folds: list[np.ndarray]
-    #: A number for each row, which near-duplicates share.
-    groups: np.ndarray
     #: False if the model may have learned these rows before, so that they say nothing of its worth.
     honest: bool = True
 
 
 def split_rows(
     data: Labeled,
-    signatures: Signatures,
+    keys: np.ndarray,
     learned: LearnedRows,
     seed: int,
     wanted: float | np.ndarray | None,
@@ -38,11 +35,10 @@ def split_rows(
     """Hold out the `wanted` positions or share; by default a tenth or, of few rows, each fold."""
     if not isinstance(wanted, np.ndarray | None) and not 0 <= wanted < 1:
         raise InputError(f"validation_split is {wanted!r}; it must be from 0 to below 1.")
-    cells = data.cells()
-    groups = signatures.groups(strata_of(cells, len(data)))
+    cells, groups = data.cells(), data.groups
     splitter, honest = Splitter(cells, groups, seed), True
     if not learned.is_empty:
-        among_new = Splitter(cells, groups, seed, learned.has(signatures.wording))
+        among_new = Splitter(cells, groups, seed, learned.has(keys))
         if honest := len(among_new.candidates) >= _LEAST_NEW_ROWS:
             splitter = among_new
     new = len(splitter.candidates)
@@ -55,4 +51,4 @@ def split_rows(
     else:
         count = max(round(default_share(len(data)) * len(data)), 1)
         folds = [splitter.hold_out(min(count, (new + 1) // 2))]
-    return Split([held for held in folds if len(held)], groups, honest)
+    return Split([held for held in folds if len(held)], honest)

@@ -58,7 +58,7 @@ class Supervisor(keras.callbacks.Callback):
         super().__init__()
         self.set_model(model)
         self.batchers, self.validation = batchers, validation
-        self.replicas = Replicas(model, len(batchers))
+        self.replicas = Replicas(model, len(batchers), batchers[0].data.corpus)
         self.kept: Kept | None = None
         #: The number of the epoch to come, from 0.
         self.epoch = 0

@@ -8,6 +8,7 @@ from itertools import islice
 from statistics import mode
 from typing import Any
 
+from keras_textclf.data.labels import Label
 from keras_textclf.data.readers.limits import MAX_LABEL_LENGTH
 from keras_textclf.data.readers.missing import MAYBE_NO_VALUE, NO_VALUE
 from keras_textclf.data.readers.names import fold
@@ -15,7 +16,6 @@ from keras_textclf.data.readers.source import Source, show, show_all
 from keras_textclf.data.readers.table import FLAGS, Table, as_text
 from keras_textclf.data.writers import LABEL_JOINER, is_own_header, unguard
 
-Label = str | int | bool
 # Labels are spelled as strings until the whole file has been seen. None is a missing label.
 Spelled = str | tuple[str, ...] | None
 
