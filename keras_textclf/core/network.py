@@ -38,11 +38,7 @@ Made = TypeVar("Made")
 def add_head(vector: Tensor, head: Head, initializer: Any) -> Tensor:
     """A linear layer on an encoder's vector, then the probabilities."""
     logits = keras.layers.Dense(
-        len(head.names),
-        kernel_initializer=initializer,
-        bias_initializer=keras.initializers.Constant(head.initial_bias),
-        dtype="float32",
-        name=LOGITS,
+        len(head.names), kernel_initializer=initializer, dtype="float32", name=LOGITS
     )(vector)
     layer = Probabilities(head.activation, name=PROBABILITIES)
     probabilities = layer(logits)

@@ -98,9 +98,9 @@ class Head(LabelSet, ABC):
     def choices_per_text(self) -> int:
         """How many separate choices the loss of one text is the mean of."""
 
-    @property
     @abstractmethod
-    def initial_bias(self) -> float: ...
+    def prior_logits(self, shares: np.ndarray, label_smoothing: float) -> np.ndarray:
+        """The logits of least loss for a model that knows only each label's share of the rows."""
 
     @abstractmethod
     def keras_loss(self, label_smoothing: float) -> dict[str, Any]:
@@ -108,7 +108,7 @@ class Head(LabelSet, ABC):
 
     @abstractmethod
     def rare_labels(self, counts: np.ndarray) -> np.ndarray:
-        """Which labels have so few rows that training must weight them up."""
+        """Which labels have so few rows that calibration must lift them."""
 
     @abstractmethod
     def divergence(self, before: Array, after: Array, xp: Any) -> Array:

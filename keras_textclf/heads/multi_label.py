@@ -44,10 +44,8 @@ class MultiLabel(Head):
     def choices_per_text(self) -> int:
         return len(self.names)
 
-    @property
-    def initial_bias(self) -> float:
-        """Most labels are absent from most texts, and a model starts out knowing that."""
-        return float(-np.log(len(self.names) - 1))
+    def prior_logits(self, shares: np.ndarray, label_smoothing: float) -> np.ndarray:
+        return self.logits(shares)
 
     def keras_loss(self, label_smoothing: float) -> dict[str, Any]:
         """Without smoothing, which would outweigh the rows of a rare label."""

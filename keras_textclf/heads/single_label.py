@@ -9,7 +9,7 @@ from keras_textclf.heads.base import Head, relative_entropy
 from keras_textclf.text.arrays import Array
 
 #: A label is rare once the commonest has this many times its rows.
-SKEW = 20
+_SKEW = 20
 
 
 class SingleLabel(Head):
@@ -44,16 +44,16 @@ class SingleLabel(Head):
     def choices_per_text(self) -> int:
         return 1
 
-    @property
-    def initial_bias(self) -> float:
-        return 0.0
+    def prior_logits(self, shares: np.ndarray, label_smoothing: float) -> np.ndarray:
+        smoothed = shares * (1 - label_smoothing) + label_smoothing / len(shares)
+        return self.centred(self.logits(smoothed[None]))[0]
 
     def keras_loss(self, label_smoothing: float) -> dict[str, Any]:
         config = {"label_smoothing": label_smoothing}
         return {"class_name": "CategoricalCrossentropy", "config": config}
 
     def rare_labels(self, counts: np.ndarray) -> np.ndarray:
-        return (counts > 0) & (counts * SKEW < counts.max())
+        return (counts > 0) & (counts * _SKEW < counts.max())
 
     def divergence(self, before: Array, after: Array, xp: Any) -> Array:
         return xp.sum(relative_entropy(before, after, xp), axis=1)

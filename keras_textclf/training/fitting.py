@@ -155,8 +155,7 @@ class Fit:
         )
 
     def _batchers(self, data: Labeled, split: Split) -> list[Batcher]:
-        by_hand = self.sample_weight is not None and self.class_weight is None
-        data = data.weighted({} if by_hand else self.class_weight)
+        data = data.weighted(self.class_weight)
         parts = [data.without(held) for held in split.folds] or [data]
         rows = min(map(len, parts))
         size = min(self.model.recipe.batch_size, max(rows // _STEPS_PER_EPOCH, _LEAST_BATCH))
@@ -211,8 +210,12 @@ class Fit:
         return epochs
 
     def _build(self, data: Labeled) -> None:
-        """Building the loss and metrics here saves Keras from tracing the model to do so."""
+        """Start a new model's bias; build the loss and metrics, to save Keras a trace."""
         model = self.model
+        # Otherwise the words would have to learn how common each label is, and their noise would
+        # drown out what marks a rare one.
+        if not (bias := model.logits_layer.bias).numpy().any():
+            bias.assign(data.head.prior_logits(data.label_shares(), model.recipe.label_smoothing))
         y = keras.ops.convert_to_tensor(data.targets_for(model.loss, data.rows[:1]))
         output = keras.ops.full((1, len(model.head.names)), 0.5)
         track(model, keras.ops.stop_gradient(model.compute_loss(None, y, output)), y, output, None)

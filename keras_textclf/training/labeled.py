@@ -14,14 +14,11 @@ from keras_textclf.data.labels import Label
 from keras_textclf.data.splits import strata_of
 from keras_textclf.errors import InputError
 from keras_textclf.heads import Head
-from keras_textclf.heads.single_label import SKEW
 from keras_textclf.text.duplicates import Signatures
 from keras_textclf.threads import in_threads
 
 #: Bytes of a streamed data set's ids that stay in memory; more go to a temporary file.
 _STREAM_MEMORY = 32 << 20
-#: The most that a rare label is weighted up by default.
-_HEAVIEST = 8
 
 
 @dataclass
@@ -102,6 +99,13 @@ class Labeled:
         np.maximum.at(factors, rows, by_label[columns])
         return dataclasses.replace(self, weights=self.weights * factors)
 
+    def label_shares(self) -> np.ndarray:
+        """Each label's share of the rows' weight, kept off 0 and 1 by half a row."""
+        rows, columns = self.cells()
+        weights = self.weights / (self.weights.mean() or 1)
+        totals = np.bincount(columns, weights[rows], len(self.head.names))
+        return (totals + 0.5) / (len(weights) + 1)
+
     def rare_shares(self) -> np.ndarray:
         """The share of the rows that each rare label has, and zero for the other labels."""
         counts = self.head.counts(self.targets)
@@ -127,7 +131,7 @@ def _sample_weights(given: Any, count: int) -> np.ndarray:
 
 
 def _label_weights(given: Any, head: Head, counts: np.ndarray) -> np.ndarray:
-    weights, rare = np.ones(len(counts), np.float32), head.rare_labels(counts)
+    weights = np.ones(len(counts), np.float32)
     if isinstance(given, Mapping):
         for label, weight in given.items():
             weights[head.column(label, "A key of class_weight")] = weight
@@ -136,8 +140,6 @@ def _label_weights(given: Any, head: Head, counts: np.ndarray) -> np.ndarray:
     elif given == "balanced":
         counts = np.maximum(counts, 1)
         weights[:] = counts.mean() / counts
-    elif given is None:
-        weights[rare] = np.minimum((counts.max() / counts[rare] / SKEW) ** 2, _HEAVIEST)
-    else:
+    elif given is not None:
         raise InputError(f'class_weight is {given!r}; give a dict by label, or "balanced".')
     return weights

@@ -23,6 +23,7 @@ class Replicas:
         slots = [v for v in model.optimizer.variables if v.name != "learning_rate"]
         self._variables = [*self._weights, *slots]
         self.states: list[State] = [read(self._variables)] * count if count > 1 else []
+        self._moments: dict[int, tuple[np.ndarray, float]] = {}
         if self.states:
             self._probes = corpus.jumbled(_PROBES, np.random.default_rng(model.description.seed))
 
@@ -33,24 +34,31 @@ class Replicas:
     def leave(self, number: int) -> None:
         if self.states:
             self.states[number] = read(self._variables)
+            self._moments[number] = self._measure()
 
-    def average(self, numbers: list[int]) -> None:
-        """Give the model, which is one of these copies, their mean weights.
+    def average(self) -> None:
+        """Give the model the mean weights of the copies that have been trained.
 
         What the copies disagree on cancels out, and leaves the logits smaller. They are scaled
         back, so that the copies' calibration holds for their mean.
         """
         if not self.states:
             return
-        before = self._spread()
+        states = [self.states[number] for number in self._moments]
         for place, weight in enumerate(self._weights):
-            weight.assign(sum(self.states[n][place] for n in numbers) / len(numbers))
-        growth = before / self._spread()
-        for weight in self.model.logits_layer.weights:
-            weight.assign(weight * growth)
+            weight.assign(sum(state[place] for state in states) / len(states))
+        means, spreads = zip(*self._moments.values(), strict=True)
+        mean, spread = self._measure()
+        growth = np.mean(spreads) / spread
+        kernel, bias = self.model.logits_layer.get_weights()
+        bias = (bias - mean) * growth + np.mean(means, axis=0)
+        self.model.logits_layer.set_weights([kernel * growth, bias])
 
-    def _spread(self) -> float:
-        return self.model.head.spread(logits_of(self.model, self._probes))
+    def _measure(self) -> tuple[np.ndarray, float]:
+        """The model's mean logits on the probes, and their spread around that."""
+        logits = logits_of(self.model, self._probes)
+        mean = logits.mean(axis=0)
+        return mean, self.model.head.spread(logits - mean)
 
 
 def read(variables: list[keras.Variable]) -> State:

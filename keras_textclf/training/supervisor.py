@@ -103,7 +103,7 @@ class Supervisor(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self.on_train_batch_end(-1, logs)
         self._leave()
-        self.replicas.average(sorted(self._logits))
+        self.replicas.average()
         if self._is_due():
             self._validate(epoch, logs)
         self.epoch = epoch + 1

@@ -42,14 +42,13 @@ def test_defaults_learn_from_thirty_sorted_rows(build, capsys):
 def test_a_rare_label_is_learned(build):
     random = np.random.default_rng(0)
 
-    def texts(count, telling=0):
-        cues = random.choice(["fraud", "stolen", "scam", "hacked"], (count, telling))
-        noise = random.integers(300, size=(count, 8 - telling)).astype(str)
-        return [" ".join(random.permutation(row)) for row in np.hstack([cues, noise])]
+    def texts(count, *cue):
+        noise = random.integers(300, size=(count, 8))
+        return [" ".join([*cue, *(f"w{n}" for n in row)]) for row in noise]
 
-    model = build(texts(990) + texts(10, 3), [False] * 990 + [True] * 10)
+    model = build(texts(990) + texts(10, "fraud"), [False] * 990 + [True] * 10)
     model.fit(verbose=0)
-    assert np.mean(model.classify(texts(50, 3))) > 0.8
+    assert np.mean(model.classify(texts(50, "fraud"))) >= 0.9
     assert np.mean(model.classify(texts(200))) < 0.02
 
 

@@ -16,7 +16,9 @@ RELEASED = Path(__file__).parents[1] / "released" / "v2_fasttext.keras"
 def reviews(rows, seed, labels=("negative", "positive")):
     """Texts of made-up words that give their label away about three times in four."""
     random = np.random.default_rng(seed)
-    words = np.array(["".join(w) for w in np.random.default_rng(0).choice([*"bdfgklmnprstaeiou"], (900, 6))])
+    words = np.array(
+        ["".join(w) for w in np.random.default_rng(0).choice([*"bdfgklmnprstaeiou"], (900, 6))]
+    )
     odds = np.ones((len(labels), len(words))) / np.arange(20, 20 + len(words))
     for column in range(len(labels)):
         odds[column, column :: len(labels)] *= 1.7
