@@ -12,6 +12,7 @@ from keras_textclf.pretrained import embeddings
 from keras_textclf.text.characters import CharFeaturizer
 from keras_textclf.text.vocabulary import UNKNOWN
 from keras_textclf.text.words import WordFeaturizer
+from keras_textclf.transform.ensemble import ensemble
 from tests.samples import TINY_BERT, build_tiny, tickets
 
 TEXTS, LABELS = tickets(30)
@@ -89,6 +90,13 @@ def test_a_word_of_one_text_is_not_spelled_out(source, tmp_path, monkeypatch):
     model = build_tiny("textcnn", texts, [*LABELS, *"bbbb"], embeddings=source, unlabeled=texts)
     assert model.tokenize("swordfish")["words"][0, 0] > UNKNOWN
     assert_hides_rare_words(model, tmp_path / "model.keras")
+
+
+def test_an_ensemble_and_its_export_spell_out_no_rare_word(tmp_path):
+    texts, labels = [*TEXTS, ONE_TEXT], [*LABELS, "b"]
+    model = ensemble([build_tiny(name, texts, labels) for name in ("fasttext", "textcnn")])
+    assert_hides_rare_words(model, tmp_path / "model.keras")
+    assert b"swordfish" not in model.export(tmp_path / "model.tflite").read_bytes()
 
 
 def test_texts_count_once_across_chunks_and_ticket_numbers():

@@ -102,6 +102,9 @@ class GraphOps(ArrayOps):
         owners = tf.cumsum(self.index(self.mark(starts, size))) - 1
         return tf.range(size) - tf.gather(starts, owners)
 
+    def upper_bound(self, values: Array, limit: int) -> int:
+        return limit
+
     def shared(self, function: Callable[..., Result], *arguments: Any) -> Result:
         key = (function, *map(_identity, arguments))
         if key not in self._results:

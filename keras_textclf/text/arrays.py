@@ -95,6 +95,10 @@ class ArrayOps:
         """The offset of each of `size` entries in its run. The first run starts at 0."""
         return np.arange(size) - starts.repeat(np.concatenate([starts[1:], [size]]) - starts)
 
+    def upper_bound(self, values: Array, limit: int) -> int:
+        """The largest of `values`, but at most `limit`. An export cannot know, and says `limit`."""
+        return min(int(values.max()), limit)
+
     def shared(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(self, *arguments)`, which an export works out once for all its inputs."""
         return function(self, *arguments)

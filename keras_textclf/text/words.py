@@ -112,10 +112,11 @@ class WordFeaturizer(LearnedFeaturizer):
             return hashes, None
         first = (hashes == 0) | (xp.shift(hashes) == 0)
         prefixes = prefix_hashes(xp, hashes, LONGEST_CHINESE_WORD)
-        lengths, ids = longest_match(xp, self.index, prefixes, room_left(xp, first))
+        room = room_left(xp, first)
+        lengths, ids = longest_match(xp, self.index, prefixes, room)
         keys = xp.where(lengths > 1, xp.take(self.keys, ids), hashes)
         most_steps = sum(self.character_limit) if self.tail_length else self.max_length
-        places = xp.nonzero(walk(xp, first, lengths, most_steps))
+        places = xp.nonzero(walk(xp, first, lengths, xp.upper_bound(room, most_steps)))
         return xp.take(keys, places), places
 
     def read_words(self, text: str) -> list[str]:
