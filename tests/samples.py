@@ -25,7 +25,7 @@ FILLERS = ["the", "my", "is", "please", "help", "我", "的", "!"]
 TINY = {
     "fasttext": {"subwords": (3, 4)},
     "textcnn": {"filters": 16, "embedding_dim": 16, "kernel_sizes": (2, 3)},
-    "charcnn": {"filters": 24, "units": 48, "dropout": 0.0, "learning_rate": 3e-3},
+    "charcnn": {"filters": 32, "units": 16, "dropout": 0.0, "learning_rate": 3e-3},
     "bilstm": {"units": 12, "embedding_dim": 16},
     "bilstm_attention": {"units": 12, "embedding_dim": 16},
     "rcnn": {"units": 8, "filters": 16, "embedding_dim": 16},

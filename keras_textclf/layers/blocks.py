@@ -12,6 +12,7 @@ from keras_textclf.layers.lookup import Expand
 from keras_textclf.layers.pooling import (
     AttentionPooling,
     FinalStates,
+    MaxOverTime,
     MeanOverTime,
     ProjectedMaxPool,
 )
@@ -84,9 +85,12 @@ def perturbed(words: Tokens, epsilon: float) -> Tokens:
     return Tokens(vectors, indices, words.mask)
 
 
-def convolve(tokens: Tokens, filters: int, width: int, start: str = "glorot_uniform") -> Tokens:
-    """A convolution and a ReLU."""
-    return tokens.with_sequence(TokenConv(filters, width, start)(*tokens))
+def convolve(tokens: Tokens, filters: int, width: int, gain: float = 1.0) -> Tokens:
+    """A convolution and a ReLU. The kernel starts at `gain` times the size that He et al. give."""
+    layer = TokenConv(filters, width, "he_uniform")
+    outputs = layer(*tokens)
+    layer.kernel.assign(layer.kernel * gain)
+    return tokens.with_sequence(outputs)
 
 
 def max_pool(tokens: Tokens, size: int) -> Tokens:
@@ -114,6 +118,11 @@ def conv_max_over_time(words: Tokens, filters: int, width: int) -> Tensor:
 def tanh_max_over_time(in_context: Tokens, words: Tokens, units: int) -> Tensor:
     """A dense layer with tanh on both sets of vectors, then the maximum over the text."""
     return ProjectedMaxPool(units)(in_context.vectors, words.mask, words.vectors, words.indices)
+
+
+def max_over_time(tokens: Tokens) -> Tensor:
+    """Of vectors that have been through a ReLU."""
+    return MaxOverTime()(tokens.sequence(), tokens.mask)
 
 
 def mean_over_time(tokens: Tokens) -> Tensor:

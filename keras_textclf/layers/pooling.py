@@ -26,6 +26,17 @@ class MeanOverTime(Weightless):
 
 
 @register
+class MaxOverTime(Weightless):
+    """Of features that are never negative."""
+
+    def call(self, x: Tensor, mask: Tensor) -> Tensor:
+        return ops.max(x * _ones(mask, x), axis=1)
+
+    def compute_output_shape(self, x_shape: Shape) -> Shape:
+        return (x_shape[0], x_shape[-1])
+
+
+@register
 class ProjectedMaxPool(Masked):
     """`Dense(units, activation="tanh")` on `x` beside `vectors[index]`, then the maximum."""
 
