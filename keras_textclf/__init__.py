@@ -29,6 +29,7 @@ if TYPE_CHECKING:  # What an editor sees.
     from keras_textclf.models.rcnn import build_rcnn as build_rcnn
     from keras_textclf.models.textcnn import build_textcnn as build_textcnn
     from keras_textclf.models.transformer import build_transformer as build_transformer
+    from keras_textclf.pretraining.elmo import pretrain_elmo as pretrain_elmo
     from keras_textclf.runtime.exports import load_export as load_export
     from keras_textclf.search.auto import auto_train as auto_train
     from keras_textclf.search.comparison import compare as compare
@@ -55,6 +56,7 @@ _HOMES = {
     "retrain": "transform.retraining",
     "distill": "transform.distillation",
     "shrink": "transform.shrinking",
+    "pretrain_elmo": "pretraining.elmo",
     "auto_train": "search.auto",
     "compare": "search.comparison",
     "SklearnClassifier": "sklearn",

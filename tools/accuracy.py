@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import keras_textclf as ktc
-from tools.accuracy_runs import RUNS, Data
+from tools.accuracy_runs import RESULTS_FOLDER, RUNS, Data
 
-RESULTS = Path(__file__).parent / "results" / "accuracy.jsonl"
+RESULTS = RESULTS_FOLDER / "accuracy.jsonl"
 QUICK = ("mr", "trec", "ag_news", "banking77", "waimai_10k")
 ELEVEN = (*QUICK, "sst2", "subj", "imdb", "clinc150", "tweeteval_emotion", "thucnews")
 FROM_RANDOM = ("textcnn", "bilstm", "bilstm_attention", "rcnn", "adversarial_lstm", "transformer")
@@ -36,7 +36,9 @@ TABLES = {
     "quick": Table(FROM_RANDOM, QUICK),
     "kim": Table(("textcnn",), ("mr", "subj", "trec"), seeds=3),
     "lifts": Table(("plain_lstm", "adversarial_lstm", "textcnn", "textcnn_word2vec"), ("mr",), 3),
-    "charcnn": Table(("charcnn",), ("waimai_10k", "thucnews")),
+    "charcnn": Table(("charcnn",), (*QUICK, "thucnews")),
+    "elmo": Table(("bilstm_attention", "elmo_from_imdb"), ("mr", "sst2"), seeds=3),
+    "chinese_elmo": Table(("bilstm_attention_on_2000", "elmo_on_2000"), ("thucnews",)),
     "bert": Table(("bert",), FOR_BERT),
     "chinese_bert": Table(("bert_on_part",), ("waimai_10k",)),
     "exports": Table(("savedmodel", "tflite", "tflite_int8"), ("banking77", "thucnews")),

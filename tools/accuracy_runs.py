@@ -4,6 +4,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +13,12 @@ import numpy as np
 import keras_textclf as ktc
 from keras_textclf.heads import SingleLabel
 from keras_textclf.models import get_builder, model_names
+from keras_textclf.pretraining.checkpoint import CHECKPOINT_FILE
 from keras_textclf.runtime.predictor import Predictor
 from tools.speed.settings import CPP_FASTTEXT
 
-_PART, _FEW = 700, 10
+RESULTS_FOLDER = Path(__file__).parent / "results"
+_PART, _FEW, _LABELLED = 700, 10, 2000
 _TOKEN = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S")
 
 
@@ -90,6 +93,31 @@ def bert_on_part(data: Data) -> Any:
     return exported(model, "m")
 
 
+def pretrained_elmo(name: str, texts: list[str]) -> Path:
+    """30 minutes of pretraining, done once and kept beside the results."""
+    folder = RESULTS_FOLDER / name
+    if not (folder / "options.json").exists() or (folder / CHECKPOINT_FILE).exists():
+        with redirect_stdout(sys.stderr):
+            ktc.pretrain_elmo(texts, folder, time_budget=1800)
+    return folder
+
+
+def elmo_from_imdb(data: Data) -> Any:
+    reviews = ktc.read_dataset(data.folder / "imdb" / "train.csv.gz").texts
+    return default("elmo", source=pretrained_elmo("elmo_imdb", reviews))(data)
+
+
+def bilstm_attention_on_2000(data: Data) -> Any:
+    return default("bilstm_attention")(data.shuffled().take(range(_LABELLED)))
+
+
+def elmo_on_2000(data: Data) -> Any:
+    """Pretrained on the texts of the other rows."""
+    data = data.shuffled()
+    source = pretrained_elmo(f"elmo_other_rows_{data.seed}", data.texts[_LABELLED:])
+    return default("elmo", source=source)(data.take(range(_LABELLED)))
+
+
 def few_shot_teacher(data: Data) -> Any:
     data = data.shuffled()
     labels = np.array(data.labels)
@@ -127,6 +155,9 @@ RUNS: dict[str, Callable[[Data], Any]] = {
     "cpp_tuned": cpp(**CPP_FASTTEXT),
     "plain_lstm": default("adversarial_lstm", epsilon=0.0),
     "textcnn_word2vec": word2vec,
+    "elmo_from_imdb": elmo_from_imdb,
+    "bilstm_attention_on_2000": bilstm_attention_on_2000,
+    "elmo_on_2000": elmo_on_2000,
     "bert_on_part": bert_on_part,
     "savedmodel": lambda data: exported(default("fasttext")(data), "m"),
     "tflite": lambda data: exported(default("fasttext")(data), "m.tflite"),

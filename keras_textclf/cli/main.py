@@ -20,6 +20,7 @@ from keras_textclf.cli.export import export
 from keras_textclf.cli.inspect import inspect
 from keras_textclf.cli.models import models
 from keras_textclf.cli.predict import predict
+from keras_textclf.cli.pretrain_elmo import pretrain_elmo
 from keras_textclf.cli.train import train
 from keras_textclf.errors import ExportError, InputError, TrainingError
 
@@ -28,7 +29,19 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 @click.group(
-    commands=[demo, inspect, train, evaluate, predict, explain, export, models, compare, distill],
+    commands=[
+        demo,
+        inspect,
+        train,
+        evaluate,
+        predict,
+        explain,
+        export,
+        models,
+        compare,
+        distill,
+        pretrain_elmo,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")

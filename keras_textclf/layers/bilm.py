@@ -28,8 +28,8 @@ class BiLM(layers.Layer):
     """Map character ids [B, T, 50] to each layer's vectors [B, T, depth + 1, 2 * projection_dim].
 
     A word's ids are those of `spell`. Padding is all zero, on the right, and gives zeros. The
-    layer puts <S> and </S> around each text and leaves them out of its output. `filters` holds
-    (width, count) pairs; the defaults are the sizes of the published model.
+    layer puts <S> and </S> around each text, if `boundaries`, and leaves them out of its output.
+    `filters` holds (width, count) pairs; the defaults are the sizes of the published model.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class BiLM(layers.Layer):
         cell_clip: float | None = 3.0,
         projection_clip: float | None = 3.0,
         skip_connections: bool = True,
+        boundaries: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -57,6 +58,7 @@ class BiLM(layers.Layer):
         self.cell_clip = cell_clip
         self.projection_clip = projection_clip
         self.skip_connections = skip_connections
+        self.boundaries = boundaries
 
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
         """The weights in order, under the names that they have in a published HDF5 file."""
@@ -85,24 +87,36 @@ class BiLM(layers.Layer):
             for name, shape in self.weight_shapes().items()
         }
 
-    def call(self, ids: Tensor, boundaries: bool = True) -> Tensor:
-        """With `boundaries=False` the texts are read without <S> and </S>."""
+    def call(self, ids: Tensor) -> Tensor:
         ids = ops.transpose(ops.cast(ids, "int32"), (1, 0, 2))
         mask = ops.cast(ids[:, :, 0] > 0, "int32")
         words, index = kernels.distinct(ops.reshape(ids, (-1, WORD_WIDTH)))
-        markers = np.stack([spell([_END_SENTENCE]), spell([_BEGIN_SENTENCE])])
-        table = self._encode_words(ops.concatenate([markers, words], axis=0))
-        # Row 0 of the table is </S>, so it stands at every position after a text's last word.
-        index = (ops.reshape(index, ops.shape(mask)) + 2) * mask
-        forward = self._read(0, table, _prepend(index, 1), _prepend(mask, int(boundaries)))
-        # Read backwards, a text starts at its </S>: one step past its last word.
-        active = _prepend(mask, 1) if boundaries else _append_zero(mask)
-        backward = self._read(1, table, _append_zero(index), active)
+        directions = self.read(words, ops.reshape(index, ops.shape(mask)), mask)
+        forward, backward = (ops.stack(outputs, axis=2) for outputs in directions)
         both = ops.concatenate([forward[1:], backward[:-1]], axis=-1)
         return ops.transpose(both * ops.cast(mask, both.dtype)[:, :, None, None], (1, 0, 2, 3))
 
+    def read(self, words: Tensor, index: Tensor, mask: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """Each direction's word vectors and LSTM outputs for `words[index]`, all [T + 1, B, dim].
+
+        `index` and `mask` are int32 [T, B]. The extra step is <S> before the forward direction's
+        words, and </S> after the backward one's. `words` may lack filler that no filter needs.
+        """
+        markers = ops.convert_to_tensor(
+            np.stack([spell([_END_SENTENCE]), spell([_BEGIN_SENTENCE])])
+        )
+        table = self._encode_words(
+            ops.concatenate([markers[:, : ops.shape(words)[1]], words], axis=0)
+        )
+        # Row 0 of the table is </S>, so it stands at every position after a text's last word.
+        index = (index + 2) * mask
+        forward = self._read(0, table, _prepend(index, 1), _prepend(mask, int(self.boundaries)))
+        # Read backwards, a text starts at its </S>: one step past its last word.
+        active = _prepend(mask, 1) if self.boundaries else _append_zero(mask)
+        return forward, self._read(1, table, _append_zero(index), active)
+
     def _encode_words(self, words: Tensor) -> Tensor:
-        characters = ops.take(self.parts["char_embed"], words, axis=0)
+        characters = kernels.gather(self.parts["char_embed"], words)
         pooled = [
             ops.max(ops.conv(characters, ops.squeeze(self.parts[f"CNN/W_cnn_{i}"], 0)), axis=1)
             + self.parts[f"CNN/b_cnn_{i}"]
@@ -119,14 +133,13 @@ class BiLM(layers.Layer):
         kernel, bias = self.parts[f"{group}/W_{name}"], self.parts[f"{group}/b_{name}"]
         return ops.add(ops.matmul(x, kernel), bias)
 
-    def _read(self, direction: int, table: Tensor, index: Tensor, active: Tensor) -> Tensor:
-        """One direction's word vectors and LSTM outputs, time-major: [T, B, depth + 1, dim]."""
-        outputs = [ops.take(table, index, axis=0)]
+    def _read(self, direction: int, table: Tensor, index: Tensor, active: Tensor) -> list[Tensor]:
+        outputs = [kernels.gather(table, index)]
         active = ops.cast(active, table.dtype)[:, :, None]
         for i in range(self.depth):
             y = self._lstm(_cell_name(direction, i), outputs[-1], active, reverse=direction == 1)
             outputs.append(y + outputs[-1] if i and self.skip_connections else y)
-        return ops.stack(outputs, axis=2)
+        return outputs
 
     def _lstm(self, name: str, x: Tensor, active: Tensor, reverse: bool) -> Tensor:
         """A projected, clipped LSTM whose state is zero after every step that is not active."""
@@ -142,9 +155,10 @@ class BiLM(layers.Layer):
             output = _clip(output, self.projection_clip)
             return (cell, output), (output,)
 
-        batch = ops.shape(x)[1]
+        time, batch = ops.shape(x)[:2]
         start = tuple(ops.zeros((batch, n), x.dtype) for n in (self.units, self.projection_dim))
-        gates = ops.matmul(x, kernel) + self.parts[f"{name}/B"]
+        gates = ops.matmul(ops.reshape(x, (-1, self.projection_dim)), kernel)
+        gates = ops.reshape(gates + self.parts[f"{name}/B"], (time, batch, 4 * self.units))
         return kernels.scan(step, start, (gates, active), reverse=reverse)[0]
 
     def compute_output_shape(self, ids_shape: tuple) -> tuple:
@@ -153,7 +167,7 @@ class BiLM(layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = (
             "char_dim filters activation highways projection_dim units depth "
-            "cell_clip projection_clip skip_connections"
+            "cell_clip projection_clip skip_connections boundaries"
         )
         return super().get_config() | {name: getattr(self, name) for name in names.split()}
 

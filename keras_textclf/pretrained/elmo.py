@@ -13,9 +13,12 @@ import numpy as np
 from keras import ops
 
 from keras_textclf.errors import InputError, require
-from keras_textclf.layers.bilm import CHARACTERS, BiLM, spell
+from keras_textclf.files import atomic
+from keras_textclf.layers.bilm import CHARACTERS, WORD_WIDTH, BiLM, spell
 
 DEFAULT_SOURCE = "https://tfhub.dev/google/elmo/3"
+#: How the names of AllenNLP's two files end.
+OPTIONS_FILE, WEIGHTS_FILE = "options.json", "weights.hdf5"
 _HUB_CELL_NAMES = {"kernel": "W_0", "bias": "B", "projection/kernel": "W_P_0"}
 _PROBE = "The café on 5th Street wasn't open , so we walked home ."
 
@@ -43,7 +46,7 @@ def load_elmo(source: str | os.PathLike = DEFAULT_SOURCE) -> BiLM:
 
 
 def _from_files(folder: Path) -> BiLM:
-    options = json.loads(_only_file(folder, "*options.json").read_text(encoding="utf-8"))
+    options = json.loads(_only_file(folder, f"*{OPTIONS_FILE}").read_text(encoding="utf-8"))
     cnn, lstm = options["char_cnn"], options["lstm"]
     bilm = BiLM(
         char_dim=cnn["embedding"]["dim"],
@@ -57,8 +60,37 @@ def _from_files(folder: Path) -> BiLM:
         projection_clip=lstm.get("proj_clip"),
         skip_connections=lstm["use_skip_connections"],
     )
-    with h5py.File(_only_file(folder, "*weights.hdf5")) as weights:
+    with h5py.File(_only_file(folder, f"*{WEIGHTS_FILE}")) as weights:
         return _filled(bilm, weights)
+
+
+def save_elmo(bilm: BiLM, folder: Path, **notes: Any) -> None:
+    """Write AllenNLP's two files. `notes` become further entries of the options."""
+    options = {
+        "char_cnn": {
+            "embedding": {"dim": bilm.char_dim},
+            "filters": bilm.filters,
+            "activation": bilm.activation,
+            "n_highway": bilm.highways,
+            "n_characters": CHARACTERS,
+            "max_characters_per_token": WORD_WIDTH,
+        },
+        "lstm": {
+            "projection_dim": bilm.projection_dim,
+            "dim": bilm.units,
+            "n_layers": bilm.depth,
+            "cell_clip": bilm.cell_clip,
+            "proj_clip": bilm.projection_clip,
+            "use_skip_connections": bilm.skip_connections,
+        },
+        **notes,
+    }
+    with atomic(folder / WEIGHTS_FILE) as draft, h5py.File(draft, "w") as weights:
+        for name, variable in bilm.parts.items():
+            # The format has no row for the padding id.
+            weights[name] = variable.numpy()[1:] if name == "char_embed" else variable.numpy()
+    with atomic(folder / OPTIONS_FILE) as draft:
+        draft.write_text(json.dumps(options, indent=2), encoding="utf-8")
 
 
 def _only_file(folder: Path, pattern: str) -> Path:
@@ -125,8 +157,8 @@ def _verified(bilm: BiLM, words: list[str], outputs: Mapping[str, Any]) -> BiLM:
     differences = []
     # A module's variables do not say whether it has skip connections or adds <S> and </S>.
     for skips, boundaries in product((True, False), repeat=2):
-        bilm.skip_connections = skips
-        actual = ops.convert_to_numpy(bilm(ids, boundaries=boundaries))
+        bilm.skip_connections, bilm.boundaries = skips, boundaries
+        actual = ops.convert_to_numpy(bilm(ids))
         if np.allclose(actual, expected, rtol=1e-3, atol=1e-3):
             return bilm
         differences.append(np.abs(actual - expected).max())

@@ -6,7 +6,8 @@ import pytest
 from keras import ops
 
 from keras_textclf.errors import InputError
-from keras_textclf.pretrained.elmo import load_elmo
+from keras_textclf.layers.bilm import BiLM
+from keras_textclf.pretrained.elmo import load_elmo, save_elmo
 from tests.elmo_files import character_ids, write_tiny_elmo
 from tests.elmo_module import write_hub_module
 
@@ -39,12 +40,41 @@ def test_reference_word_vectors(references):
         np.testing.assert_allclose(actual, np.tile(file["embedding"][plain], 2), atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize(
-    ("name", "options"), [("allennlp", {}), ("bilm_tf", {"skip": False, "boundaries": False})]
-)
-def test_a_hub_module_gives_the_reference_outputs(references, tmp_path, name, options):
-    module = write_hub_module(tmp_path / "hub", references / name / "lm_weights.hdf5", **options)
-    assert_matches_reference(load_elmo(module), references / name)
+def test_a_hub_module_gives_the_reference_outputs(references, tmp_path):
+    module = write_hub_module(tmp_path / "hub", references / "allennlp" / "lm_weights.hdf5")
+    assert_matches_reference(load_elmo(module), references / "allennlp")
+
+
+def test_a_hub_module_without_skips_and_boundaries_is_followed(references, tmp_path):
+    import tensorflow as tf
+
+    weights = references / "bilm_tf" / "lm_weights.hdf5"
+    module = write_hub_module(tmp_path / "hub", weights, skip=False, boundaries=False)
+    signature = tf.saved_model.load(str(module), tags=[]).signatures["tokens"]
+    expected = signature(tokens=tf.constant([["so", "it", "goes"]]), sequence_len=tf.constant([3]))
+    loaded = load_elmo(module)
+    copy = BiLM.from_config(loaded.get_config())
+    copy.build(None)
+    copy.set_weights(loaded.get_weights())
+    for bilm in loaded, copy:
+        top = ops.convert_to_numpy(bilm(character_ids(["so it goes", "a b c d e"])))[:1, :3, -1]
+        np.testing.assert_allclose(top, expected["lstm_outputs2"], atol=1e-5)
+
+
+def test_saving_gives_back_allennlps_own_files(references, tmp_path):
+    original = references / "allennlp"
+    save_elmo(load_elmo(original), tmp_path)
+    options = [json.loads((folder / "options.json").read_text()) for folder in (original, tmp_path)]
+    assert options[0] == options[1]
+    with (
+        h5py.File(original / "lm_weights.hdf5") as old,
+        h5py.File(tmp_path / "weights.hdf5") as new,
+    ):
+        names = []
+        old.visit(names.append)
+        for name in names:
+            if isinstance(old[name], h5py.Dataset):
+                np.testing.assert_array_equal(new[name][()], old[name][()])
 
 
 def test_a_hub_module_that_computes_something_else_is_refused(references, tmp_path):

@@ -1,0 +1,1 @@
+"""Training ELMo's language model on unlabelled texts."""
