@@ -81,7 +81,7 @@ class TextClassifier(StoredNetwork):
         if isinstance(optimizer, RowSparseAdam):  # Keras's wrapper would hide it from `fit`.
             kwargs["auto_scale_loss"] = False
         if loss is None:
-            loss = keras.losses.get(self.head.keras_loss(recipe.label_smoothing))
+            loss = keras.losses.get(self.head.keras_loss(recipe))
             metric = {"class_name": self.head.keras_metric, "config": {"name": "accuracy"}}
             kwargs.setdefault("metrics", [keras.metrics.get(metric)])
         # Batches vary in length, which costs a compilation each wherever XLA is optional.

@@ -87,3 +87,42 @@ def test_load_weights_refuses_another_vocabulary_of_the_same_size(name, tmp_path
 
 def test_a_pickled_model_scores_in_worker_processes():
     assert score(trained("fasttext"), TEXTS, size=5) == LABELS
+
+
+def test_loading_never_serialises_a_layer(tmp_path, monkeypatch):
+    """Keras knows shared objects by their address, which a temporary's may share with another's."""
+    model = build_tiny("bilstm", TEXTS, LABELS, layers=12, units=2)
+    model.save(tmp_path / "deep.keras")
+    monkeypatch.setattr(keras.layers.LSTM, "get_config", None)
+    loaded = ktc.load_model(tmp_path / "deep.keras")
+    assert all(map(np.array_equal, loaded.get_weights(), model.get_weights()))
+
+
+@pytest.mark.parametrize(
+    ("left_out", "reason"),
+    [("assets/", "lack the tokenizer for ngrams"), ("model.weights", "model.weights.h5")],
+)
+def test_an_error_says_what_a_file_lacks(saved, tmp_path, left_out, reason):
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(tmp_path / "m.keras", "w") as new:
+        for name in old.namelist():
+            if not name.startswith(left_out):
+                new.writestr(name, old.read(name))
+    with pytest.raises(InputError, match=reason):
+        ktc.load_model(tmp_path / "m.keras")
+
+
+def test_an_unreadable_file_is_not_called_broken(saved, monkeypatch):
+    def deny(path):
+        raise PermissionError(13, "Permission denied", str(path))
+
+    monkeypatch.setattr(zipfile, "ZipFile", deny)  # No mode keeps a file from root.
+    with pytest.raises(PermissionError):
+        ktc.load_model(saved)
+
+
+def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):
+    (real := tmp_path / "version1").touch(0o600)
+    (link := tmp_path / "current.keras").symlink_to(real)
+    trained("fasttext").save(link)
+    assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o600
+    assert ktc.load_model(link).classify(TEXTS) == LABELS

@@ -20,14 +20,12 @@ def inspect(
 ) -> None:
     """Say what is wrong with a labelled file, before training on it."""
     from keras_textclf.data.inspection import inspect_dataset
-    from keras_textclf.text.scanning import count_tokens
     from keras_textclf.text.words import MAX_LENGTH
 
     data = open_dataset(data_path, reading, stream=is_large(data_path))
     findings = inspect_dataset(
         data,
-        count_tokens=lambda texts: count_tokens(list(texts)),
-        choose_max_length=lambda lengths: max_length or MAX_LENGTH,
+        max_length=max_length or MAX_LENGTH,
         test=read_labelled(test, reading, data, is_large(test)) if test else None,
     )
     show(findings, as_json)

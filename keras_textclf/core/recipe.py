@@ -16,6 +16,8 @@ class Recipe:
     label_power: float = 0.32
     weight_decay: float = 0.0
     label_smoothing: float = 0.1
+    #: If not zero, multi-label training has a squared hinge loss with this margin, in logits.
+    margin: float = 0.0
     #: Epochs over which the rate rises from zero.
     warmup: float = 0.0
     #: With `decay`, the rate falls to zero over `epochs`. Without, `epochs` is only a limit, and

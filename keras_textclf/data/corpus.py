@@ -10,7 +10,7 @@ from keras_textclf.data.examples import chunk_slices
 from keras_textclf.data.store import RowStore
 from keras_textclf.text.arrays import NUMPY
 from keras_textclf.text.duplicates import Signatures
-from keras_textclf.text.featurizer import Featurizer
+from keras_textclf.text.featurizer import Featurizer, TextBatch
 from keras_textclf.text.hashing import WEIGHTS
 from keras_textclf.text.ragged import Ragged
 from keras_textclf.threads import in_threads
@@ -23,16 +23,23 @@ class Corpus:
     def __init__(self, featurizers: Mapping[str, Featurizer], memory_limit: float = np.inf) -> None:
         self.featurizers = featurizers
         self.stores = {name: RowStore(memory_limit) for name in featurizers}
+        self._too_long: list[np.ndarray] = []
 
-    def add(self, texts: Sequence[Any]) -> None:
-        def featurize(chunk: slice) -> list[Ragged]:
-            return [
-                featurizer.encode_texts(texts[chunk]) for featurizer in self.featurizers.values()
-            ]
+    def add(self, texts: Sequence[Any], signatures: list[Signatures] | None = None) -> None:
+        """Featurize `texts`, and add their signatures to the list, if one is given."""
 
-        for found in in_threads(featurize, chunk_slices(texts)):
-            for store, rows in zip(self.stores.values(), found, strict=True):
-                store.append(rows)
+        def featurize(chunk: slice) -> tuple[list[Ragged], list[Signatures]]:
+            batch = TextBatch(texts[chunk])
+            found = [featurizer.encode_batch(batch) for featurizer in self.featurizers.values()]
+            return found, [] if signatures is None else [Signatures.of_batch(batch)]
+
+        for found, signed in in_threads(featurize, chunk_slices(texts)):
+            for store, sequences in zip(self.stores.values(), found, strict=True):
+                store.append(sequences)
+            if signatures is not None:
+                signatures += signed
+        limit = min(sum(featurizer.character_limit) for featurizer in self.featurizers.values())
+        self._too_long.append(np.fromiter(map(len, texts), np.int64, len(texts)) > limit)
 
     def close(self, order: np.ndarray | None = None) -> "Corpus":
         for store in self.stores.values():
@@ -58,6 +65,8 @@ class Corpus:
     def is_cut(self) -> np.ndarray:
         """For each text, whether it is longer than the model reads."""
         cut = [f.is_cut(self.stores[name].lengths) for name, f in self.featurizers.items()]
+        if self._too_long:
+            cut.append(np.concatenate(self._too_long))
         return np.any(cut, axis=0)
 
     def signatures(self) -> Signatures:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cache
 from itertools import islice
@@ -16,6 +16,7 @@ from keras_textclf.data.measurements import measurement_problem
 from keras_textclf.data.readers.names import fold
 from keras_textclf.data.readers.source import show, show_all
 from keras_textclf.text.duplicates import Signatures
+from keras_textclf.text.scanning import count_tokens
 
 RARE = 5  # a label with fewer rows can be neither learned nor validated
 IMBALANCED = 10  # commonest label over rarest
@@ -121,8 +122,7 @@ class Inspection:
 def inspect_dataset(
     data: Dataset,
     *,
-    count_tokens: Callable[[Sequence[str]], np.ndarray],
-    choose_max_length: Callable[[np.ndarray], int],
+    max_length: int,
     test: Dataset | None = None,
 ) -> Inspection:
     """Inspect `data`, keeping a few numbers per row and no texts, so it may be streamed.
@@ -156,7 +156,6 @@ def inspect_dataset(
         known = {fold(str(label)) for label in data.label_counts}
         unseen = [label for label in test.label_counts if fold(str(label)) not in known]
 
-    max_length = int(choose_max_length(lengths))
     excess = np.maximum(lengths - max_length, 0)
     marks = np.percentile(lengths, [0, 50, 95, 99, 100], method="nearest").tolist()
     return Inspection(

@@ -7,14 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from keras_textclf.evaluation.metrics import macro_f1
+from keras_textclf.evaluation.metrics import macro_f1, wilson_interval
 from keras_textclf.heads import Head
 
 _TEMPERATURE_LIMIT = 100.0
 #: How far the logarithm of the temperature is expected to be from 0, and from an earlier one's.
 _WIDE_VARIANCE, _NARROW_VARIANCE = 4.0, 0.1
-#: With no rows, the temperature is raised by this many standard errors; with this many, by half.
-_CAUTION, _CAUTION_ROWS = 2.0, 100
+#: With no rows, confidence is lowered by this many standard errors; with this many, by half that.
+_CAUTION, _CAUTION_ROWS = 4.0, 50
+#: The most that caution may multiply the temperature by.
+_MOST_DOUBT = 8.0
 #: Fewer rows than the first cannot show a model to be useless. From the second on, it must make
 #: their labels this many nats likelier than their frequencies do: about two standard errors.
 _LEAST_JUDGED_ROWS, _WELL_JUDGED_ROWS, _LEAST_EVIDENCE = 50, 200, 2.0
@@ -91,7 +93,7 @@ class HeldOut:
 
     def best_temperature(self) -> float:
         """The divisor of the logits, from 0.01 to 100, that minimises the loss on these rows."""
-        return self._temperature(1.0, _WIDE_VARIANCE)[0]
+        return self._temperature(1.0, _WIDE_VARIANCE)
 
     def safe_temperature(self, earlier: float | None = None) -> float:
         """The temperature to give a model.
@@ -101,10 +103,23 @@ class HeldOut:
         these rows warrant.
         """
         if earlier is not None:
-            return self._temperature(earlier, _NARROW_VARIANCE)[0]
-        temperature, standard_error = self._temperature(1.0, _WIDE_VARIANCE)
-        caution = _CAUTION * _CAUTION_ROWS / (_CAUTION_ROWS + self.distinct_rows)
-        return temperature * float(np.exp(caution * min(standard_error, 1)))
+            return self._temperature(earlier, _NARROW_VARIANCE)
+        best, rows = self.best_temperature(), self.distinct_rows
+        decided = self.head.decide(self.probabilities, self.head.default_thresholds)
+        accuracy = float((decided == self.flags).all(axis=1).mean())
+        caution = _CAUTION * _CAUTION_ROWS / (_CAUTION_ROWS + rows)
+        doubt = accuracy - wilson_interval(accuracy, rows, caution)[0]
+        if doubt < 0.002:
+            return best
+
+        def confidence(temperature: float) -> float:
+            return float(self.head.confidence(self.at(temperature).probabilities, decided).mean())
+
+        wanted, low, high = confidence(best) - doubt, best, _MOST_DOUBT * best
+        while high > 1.002 * low:
+            middle = (low * high) ** 0.5
+            low, high = (middle, high) if confidence(middle) > wanted else (low, middle)
+        return low
 
     def fit_offsets(self, expected: np.ndarray) -> np.ndarray:
         """What to add to each label's logit, if anything, for it to win `expected` of the rows."""
@@ -149,15 +164,15 @@ class HeldOut:
         weights *= self.distinct_share * weights.sum() / (weights @ weights or 1)
         return type(self)(self.head, self.logits[rows].astype(float), self.targets[rows], weights)
 
-    def _temperature(self, prior: float, variance: float) -> tuple[float, float]:
-        """The most probable temperature, and the standard error of its logarithm.
+    def _temperature(self, prior: float, variance: float) -> float:
+        """The most probable temperature, if its logarithm has this variance around the prior's.
 
         Targets are softened as in Platt scaling, so n rows without a mistake earn a confidence of
         about (n + 1) / (n + 2). The prior settles what the rows leave open.
         """
         usable, head = self._usable(), self.head
         if not len(usable) or not np.isfinite(usable.logits).all():
-            return prior, 0.0
+            return prior
         logits, weights = head.centred(usable.logits), usable.weights
         wanted = weights @ (head.softened(logits, usable.targets, weights) * logits).sum(axis=1)
 
@@ -181,4 +196,4 @@ class HeldOut:
             position += step
             if abs(step) < 1e-3:
                 break
-        return float(np.exp(-position)), float(curvature**-0.5)
+        return float(np.exp(-position))

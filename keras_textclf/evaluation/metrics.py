@@ -27,9 +27,9 @@ def macro_f1(predicted: np.ndarray, expected: np.ndarray) -> float:
     return _mean_f1(predicted, expected, np.arange(expected.shape[1]))[0]
 
 
-def wilson_interval(share: float, rows: float) -> tuple[float, float]:
-    """The 95% interval of a share that was measured on this many rows."""
-    pull = _Z_95**2 / rows
+def wilson_interval(share: float, rows: float, z: float = _Z_95) -> tuple[float, float]:
+    """The interval, of `z` standard errors, of a share that was measured on this many rows."""
+    pull = z**2 / rows
     reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
     low, high = ((share + pull / 2 + sign * reach) / (1 + pull) for sign in (-1, 1))
     return max(0.0, min(low, share)), min(1.0, max(high, share))

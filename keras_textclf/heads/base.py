@@ -8,7 +8,7 @@ or `keras.ops`, so that Python and the exports share one rule.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,15 @@ from keras_textclf.checks import as_scores, check_count, check_share
 from keras_textclf.data.labels import LabelSet, as_matrix, per_row
 from keras_textclf.errors import InputError
 from keras_textclf.text.arrays import Array
+
+
+class Loss(Protocol):
+    """The settings of a recipe that shape the loss. A head uses those that suit it."""
+
+    @property
+    def label_smoothing(self) -> float: ...
+    @property
+    def margin(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -99,11 +108,11 @@ class Head(LabelSet, ABC):
         """How many separate choices the loss of one text is the mean of."""
 
     @abstractmethod
-    def prior_logits(self, shares: np.ndarray, label_smoothing: float) -> np.ndarray:
+    def prior_logits(self, shares: np.ndarray, loss: Loss) -> np.ndarray:
         """The logits of least loss for a model that knows only each label's share of the rows."""
 
     @abstractmethod
-    def keras_loss(self, label_smoothing: float) -> dict[str, Any]:
+    def keras_loss(self, loss: Loss) -> dict[str, Any]:
         """The training loss, as `keras.losses.get` takes it."""
 
     @abstractmethod

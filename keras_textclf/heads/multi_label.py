@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_textclf.heads.base import Head, relative_entropy
+from keras_textclf.heads.base import Head, Loss, relative_entropy
 from keras_textclf.text.arrays import Array
 
 #: A label with this many positives has as much say in its threshold as all the labels together.
@@ -44,11 +44,13 @@ class MultiLabel(Head):
     def choices_per_text(self) -> int:
         return len(self.names)
 
-    def prior_logits(self, shares: np.ndarray, label_smoothing: float) -> np.ndarray:
-        return self.logits(shares)
+    def prior_logits(self, shares: np.ndarray, loss: Loss) -> np.ndarray:
+        return loss.margin * (2 * shares - 1) if loss.margin else self.logits(shares)
 
-    def keras_loss(self, label_smoothing: float) -> dict[str, Any]:
+    def keras_loss(self, loss: Loss) -> dict[str, Any]:
         """Without smoothing, which would outweigh the rows of a rare label."""
+        if loss.margin:
+            return {"class_name": "keras_textclf>LogitHinge", "config": {"margin": loss.margin}}
         return {"class_name": "BinaryCrossentropy", "config": {}}
 
     def rare_labels(self, counts: np.ndarray) -> np.ndarray:
@@ -88,8 +90,9 @@ class MultiLabel(Head):
     def fit_thresholds(self, probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """For each label, the threshold that maximises its F1.
 
-        Each label's curve of F1 against threshold is smoothed, then blended with the mean curve
-        of all labels. The fewer positives a label has, the more it follows the mean.
+        Each label's curve of F1 against threshold is smoothed, then blended with a shared curve,
+        halfway between those of macro-F1 and micro-F1. The fewer positives a label has, the more
+        it follows that one.
         """
         positive = self.flags(targets)
         support = positive.sum(axis=0)
@@ -100,17 +103,16 @@ class MultiLabel(Head):
         def reaching(scores: np.ndarray) -> np.ndarray:
             return len(scores) - np.searchsorted(np.sort(scores), grid)
 
-        curves = np.array(
-            [
-                2 * reaching(scores[wanted]) / np.maximum(reaching(scores) + wanted.sum(), 1)
-                for scores, wanted in zip(probabilities.T, positive.T, strict=True)
-            ]
-        )
+        columns = list(zip(probabilities.T, positive.T, strict=True))
+        hits = np.array([reaching(scores[wanted]) for scores, wanted in columns])
+        mentions = np.array([reaching(scores) + wanted.sum() for scores, wanted in columns])
         distances = _THRESHOLD_LOGITS[:, None] - _THRESHOLD_LOGITS
         blur = np.exp(-0.5 * (distances / _THRESHOLD_BLUR) ** 2)
-        curves = curves @ (blur / blur.sum(axis=0))
+        blur /= blur.sum(axis=0)
+        curves = 2 * hits / np.maximum(mentions, 1) @ blur
+        micro = 2 * hits.sum(axis=0) / mentions.sum(axis=0) @ blur
         trust = support / (support + _POSITIVES_TO_TRUST)
-        shared = np.average(curves, axis=0, weights=trust)
+        shared = (np.average(curves, axis=0, weights=trust) + micro) / 2
         blended = shared + trust[:, None] * (curves - shared)
         towards_half = 1e-4 * np.abs(_THRESHOLD_LOGITS)
         return grid[(blended - towards_half).argmax(axis=1)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.errors import InputError
-from keras_textclf.heads.base import Head, relative_entropy
+from keras_textclf.heads.base import Head, Loss, relative_entropy
 from keras_textclf.text.arrays import Array
 
 #: A label is rare once the commonest has this many times its rows.
@@ -44,12 +44,12 @@ class SingleLabel(Head):
     def choices_per_text(self) -> int:
         return 1
 
-    def prior_logits(self, shares: np.ndarray, label_smoothing: float) -> np.ndarray:
-        smoothed = shares * (1 - label_smoothing) + label_smoothing / len(shares)
+    def prior_logits(self, shares: np.ndarray, loss: Loss) -> np.ndarray:
+        smoothed = shares * (1 - loss.label_smoothing) + loss.label_smoothing / len(shares)
         return self.centred(self.logits(smoothed[None]))[0]
 
-    def keras_loss(self, label_smoothing: float) -> dict[str, Any]:
-        config = {"label_smoothing": label_smoothing}
+    def keras_loss(self, loss: Loss) -> dict[str, Any]:
+        config = {"label_smoothing": loss.label_smoothing}
         return {"class_name": "CategoricalCrossentropy", "config": config}
 
     def rare_labels(self, counts: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ _Model = TypeVar("_Model")
 class Options(TypedDict, total=False):
     """
     Args:
-        max_length: The tokens, or for CharCNN the characters, that are read of a text.
+        max_length: The tokens, or for CharCNN the characters, that are read from the start of a
+            text. By default there is a generous limit, past which both ends are read.
         seed: One seed gives one result.
         learning_rate: Adam's rate; that of the embeddings follows in proportion. By default it
             depends on the number of labels.

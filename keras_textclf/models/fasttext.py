@@ -23,6 +23,7 @@ RECIPE = Recipe(
     table_rate=0.3,
     table_damping=0.1,
     label_power=0.0,
+    margin=2.0,
     patience=1,
     least_gain=0.1,
     predict_tokens=65_536,

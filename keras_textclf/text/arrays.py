@@ -108,6 +108,22 @@ class ArrayOps:
         return then() if np.count_nonzero(mask) else otherwise()
 
 
+class SharingOps(ArrayOps):
+    """For one batch of texts that several featurizers read."""
+
+    def __init__(self) -> None:
+        self._results: dict[Any, Any] = {}
+
+    def shared(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        key = (function, *map(self._identity, arguments))
+        if key not in self._results:  # The arguments are kept, so that no other gets their id.
+            self._results[key] = function(self, *arguments), arguments
+        return self._results[key][0]
+
+    def _identity(self, value: Any) -> Any:
+        return id(value) if isinstance(value, np.ndarray) else value
+
+
 NUMPY = ArrayOps()
 
 

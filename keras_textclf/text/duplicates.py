@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_textclf.text.arrays import NUMPY, code_points
+from keras_textclf.text.arrays import NUMPY
+from keras_textclf.text.featurizer import TextBatch
 from keras_textclf.text.hashing import MIX, SALT
 from keras_textclf.text.identifiers import is_number_or_identifier
 from keras_textclf.text.scanning import scan
@@ -36,9 +37,12 @@ class Signatures(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Signatures":
-        tokens = scan(NUMPY, word_folding(), code_points(texts))
-        is_end = tokens.hashes == 0
-        return cls.of_tokens(tokens.hashes, is_end, is_number_or_identifier(tokens) & ~is_end)
+        return cls.of_batch(TextBatch(texts))
+
+    @classmethod
+    def of_batch(cls, batch: TextBatch) -> "Signatures":
+        tokens = batch.xp.shared(scan, word_folding(), batch.codes)
+        return cls.of_tokens(tokens.hashes, tokens.is_end, is_number_or_identifier(tokens))
 
     @classmethod
     def of_tokens(
@@ -49,7 +53,7 @@ class Signatures(NamedTuple):
         wording, wordy = exact, np.ones(len(exact), bool)
         if ignored is not None and ignored.any():
             wording, word_pairs, words = _pairs(hashes[~ignored], is_end[~ignored])
-            wordy = words >= _LEAST_WORDS * lengths
+            wordy = words - 1 >= _LEAST_WORDS * (lengths - 1)  # Without the zero that ends each.
             if wordy.all():
                 pairs, lengths = word_pairs, words
             else:

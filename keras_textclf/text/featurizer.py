@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from keras_textclf.errors import InputError
-from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
+from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, SharingOps, code_points
 from keras_textclf.text.hashing import KeyIndex
 from keras_textclf.text.ragged import Ragged, keep_ends
 from keras_textclf.text.vocabulary import PAD, UNKNOWN
@@ -25,6 +25,21 @@ def length_fields(max_length: int | None, default: int) -> dict[str, Any]:
     if max_length:
         return {"max_length": max_length, "tail_length": 0}
     return {"max_length": default, "tail_length": default // 2}
+
+
+class TextBatch:
+    """Some texts, and the work on them that featurizers can share."""
+
+    def __init__(self, texts: Sequence[Any]) -> None:
+        self.texts, self.xp = texts, SharingOps()
+        self._codes: np.ndarray | None = None
+
+    @property
+    def codes(self) -> np.ndarray:
+        # Before Python 3.12, `cached_property` would make all threads take turns here.
+        if self._codes is None:
+            self._codes = code_points(self.texts)
+        return self._codes
 
 
 @dataclass(eq=False)
@@ -70,7 +85,10 @@ class Featurizer:
         return lengths > self.max_length
 
     def encode_texts(self, texts: Sequence[Any]) -> Ragged:
-        values, starts, lengths = self.encode(NUMPY, code_points(texts))
+        return self.encode_batch(TextBatch(texts))
+
+    def encode_batch(self, batch: TextBatch) -> Ragged:
+        values, starts, lengths = self.encode(batch.xp, batch.codes)
         return Ragged(values.astype(np.int32, copy=False), starts, lengths)
 
     def read_words(self, text: str) -> list[str]:
@@ -196,8 +214,8 @@ class IdFeaturizer(Featurizer):
     def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
         raise InputError("This model was built with vocab_size=, so it takes ids and not text.")
 
-    def encode_texts(self, texts: Sequence[Any]) -> Ragged:
-        sequences = [np.asarray(ids) for ids in texts]
+    def encode_batch(self, batch: TextBatch) -> Ragged:
+        sequences = [np.asarray(ids) for ids in batch.texts]
         for ids in sequences:
             if ids.size and (ids.ndim != 1 or ids.dtype.kind not in "iu"):
                 raise InputError("This model was built with vocab_size=; give it lists of ids.")

@@ -215,7 +215,7 @@ class Fit:
         # Otherwise the words would have to learn how common each label is, and their noise would
         # drown out what marks a rare one.
         if not (bias := model.logits_layer.bias).numpy().any():
-            bias.assign(data.head.prior_logits(data.label_shares(), model.recipe.label_smoothing))
+            bias.assign(data.head.prior_logits(data.label_shares(), model.recipe))
         y = keras.ops.convert_to_tensor(data.targets_for(model.loss, data.rows[:1]))
         output = keras.ops.full((1, len(model.head.names)), 0.5)
         track(model, keras.ops.stop_gradient(model.compute_loss(None, y, output)), y, output, None)

@@ -9,13 +9,12 @@ import numpy as np
 
 from keras_textclf.core.network import Network
 from keras_textclf.data.corpus import Corpus
-from keras_textclf.data.examples import Examples, as_list, chunk_slices
+from keras_textclf.data.examples import Examples, as_list
 from keras_textclf.data.labels import Label
 from keras_textclf.data.splits import strata_of
 from keras_textclf.errors import InputError
 from keras_textclf.heads import Head
 from keras_textclf.text.duplicates import Signatures
-from keras_textclf.threads import in_threads
 
 #: Bytes of a streamed data set's ids that stay in memory; more go to a temporary file.
 _STREAM_MEMORY = 32 << 20
@@ -69,10 +68,7 @@ class Labeled:
             if not strict:
                 unseen += head.unseen(labels)
             if arrays is None:
-                corpus.add(texts)
-                if signatures is not None and not model.takes_ids:
-                    chunks = (texts[rows] for rows in chunk_slices(texts))
-                    signatures += in_threads(Signatures.of, chunks)
+                corpus.add(texts, None if model.takes_ids else signatures)
         corpus = corpus.close() if arrays is None else Corpus.of_arrays(arrays)
         weights = _sample_weights(weights, count)
         rows = np.arange(count)

@@ -14,6 +14,9 @@ FOLDS = 5
 _LEAST_NEW_ROWS = 10
 #: New rows are cross-validated among up to this many times as many as may be on their own.
 _OLD_ROWS = 2.5
+#: A tenth of the rows says little of a label that has fewer than the first number of rows, and
+#: the second times fewer than the commonest. The third times as many rows are then cross-validated.
+_RARE_ROWS, _RARE_SKEW, _MORE_FOR_RARE = 50, 20, 5
 
 
 @dataclass
@@ -41,7 +44,9 @@ def split_rows(
         among_new = Splitter(cells, groups, seed, learned.has(keys))
         if honest := len(among_new.candidates) >= _LEAST_NEW_ROWS:
             splitter = among_new
-    new = len(splitter.candidates)
+    new, counts = len(splitter.candidates), data.head.counts(data.targets)
+    if counts[counts > 0].min(initial=_RARE_ROWS) < min(_RARE_ROWS, counts.max() / _RARE_SKEW):
+        cross_validate_below *= _MORE_FOR_RARE
     if isinstance(wanted, np.ndarray):
         folds = [np.intersect1d(data.rows[wanted], splitter.candidates)]
     elif wanted is not None:

@@ -69,7 +69,8 @@ def test_demo_is_right_and_quiet(spawn, textclf, tmp_path):
         assert re.search(rf"Accuracy +{accuracy}", result.out)
 
 
-def test_kill_then_resume_then_ctrl_c(spawn, tickets, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl_c", "sigterm"])
+def test_kill_then_resume_then_stop(stop, spawn, tickets, tmp_path):
     out = tmp_path / "m.keras"
     command = "train", tickets, "--epochs", 10_000, "--out", out
     killed = spawn(*command)
@@ -82,7 +83,7 @@ def test_kill_then_resume_then_ctrl_c(spawn, tickets, tmp_path):
     resumed = spawn(*command, "--resume", **heed)
     assert int(re.search(r"\d+", read_until(resumed.stderr, "Epoch"))[0]) >= 4
     read_until(resumed.stderr, "Epoch")
-    resumed.send_signal(signal.SIGINT)
+    resumed.send_signal(stop)
     _, err = resumed.communicate()
     assert resumed.returncode == 130 and "best model so far" in err and "Traceback" not in err
     assert ktc.load_model(out).classify(["pin", "courier"]) == ["card", "parcel"]

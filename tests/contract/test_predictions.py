@@ -61,7 +61,12 @@ def test_threads_agree_with_one(model):
 
 
 def test_explain_scores_each_word(model):
-    assert "refund" in model.explain("my refund please")._repr_html_()
+    explanation = model.explain("refund money paid", "10")
+    assert [word.text for word in explanation.words] == ["refund", "money", "paid"]
+    whole, without = model.predict(["refund money paid", "refund paid"]).astype(float)
+    drop = np.log(whole[0] / whole[1:].sum()) - np.log(without[0] / without[1:].sum())
+    assert explanation.words[1].score == pytest.approx(drop, abs=1e-2)
+    assert explanation.probability == pytest.approx(whole[0], abs=1e-5)
 
 
 def test_a_misspelt_option_is_an_error(name):

@@ -1,6 +1,5 @@
 import json
 
-import numpy as np
 import pytest
 
 from keras_textclf.data.dataset import Dataset
@@ -16,10 +15,16 @@ def inspect(request, tmp_path):
 
     return lambda rows, test=None: inspect_dataset(
         dataset("train", rows),
-        count_tokens=lambda texts: np.array([len(text.split()) for text in texts]),
-        choose_max_length=lambda lengths: 4,
+        max_length=4,
         test=test and dataset("test", test),
     )
+
+
+def test_near_duplicates_are_a_problem(inspect):
+    topics = ["lost my card", "new pin please", "where is it", "too slow again", "no luck here"]
+    report = inspect([(f"{n} {text}", "a") for n in range(3) for text in topics] + [("b", "b")])
+    assert (report.duplicates, report.near_duplicates) == (0, 10)
+    assert "Near-duplicates of an earlier text: 10" in str(report)
 
 
 def test_findings(inspect):
@@ -31,7 +36,7 @@ def test_findings(inspect):
         "rows": 8,
         "label_counts": {"a": 6, "b": 2},
         "cut_texts": 1,
-        "cut_token_share": 3 / 14,
+        "cut_token_share": 3 / 16,
         "scripts": {"Latin": 3, "Han": 2, "Cyrillic": 1, "no letters": 2},
         "empty_texts": 2,
         "duplicates": 2,

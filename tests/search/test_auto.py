@@ -8,9 +8,10 @@ import pytest
 import keras_textclf as ktc
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.models.bert import FINE_TUNING
-from keras_textclf.search import auto, pacing
+from keras_textclf.search import auto, pacing, trials
 from keras_textclf.search.blending import Blend, smallest_of_best
 from keras_textclf.search.trials import Split, Trial
+from keras_textclf.training.supervisor import Supervisor
 from tests.samples import tickets
 
 
@@ -29,23 +30,57 @@ def test_a_tiny_budget_on_many_rows_still_gives_a_model():
     assert not any("bert" in entry.name or "vectors" in entry.name for entry in board.entries)
 
 
-def test_small_data_is_cross_validated_and_an_ensemble_fits_max_size(
-    monkeypatch, messages, tmp_path
-):
-    subwords = auto.Candidate("subwords", "fasttext", {"subwords": (3, 4)})
+def two_kinds_of_cue(rows):
+    """In half of the texts, word order gives the label; in the rest, the stem of a new word."""
+    random = np.random.default_rng(0)
+    words = ["".join(word) for word in random.choice([*"bdgklmnprstaeiou"], (2 * rows, 7))]
+    cues = [("dog bites", "bites dog"), ("good{}", "poor{}")]
+    texts = [f"{words[-n]} {cues[n // 2 % 2][n % 2].format(words[n])}" for n in range(rows)]
+    return texts, [n % 2 for n in range(rows)]
+
+
+def test_small_data_is_cross_validated_and_an_ensemble_fits_max_size(monkeypatch, tmp_path):
+    order = auto.Candidate("order", "fasttext", {"stems": ()})
+    stems = auto.Candidate("stems", "fasttext", {"ngrams": 1})
     huge = auto.Candidate("huge", "textcnn", {"filters": 2000})
-    only(monkeypatch, auto.CANDIDATES[0], subwords, huge, folds=2)
-    monkeypatch.setattr(auto, "smallest_of_best", lambda trials: trials[-1])
-    monkeypatch.setattr("keras_textclf.search.blending._LEAST_SHARE", 0)
-    model, board = ktc.auto_train(messages, time_budget=3600, max_size="400KB", verbose=0)
+    only(monkeypatch, order, stems, huge, folds=2)
+    texts, labels = two_kinds_of_cue(400)
+    rows = [{"message": text, "label": label} for text, label in zip(texts, labels, strict=True)]
+    model, board = ktc.auto_train(rows, time_budget=3600, max_size="400KB", verbose=0)
     entries = {entry.name: entry for entry in board.entries}
     assert board.chosen == model.description.architecture == "ensemble"
     assert "over max_size" in entries["huge"].note
-    assert entries["ensemble"].rows == len(messages)
-    assert 0.6 < entries["ensemble"].score < 0.95
-    assert model.text_columns == ["text"]
+    assert entries["ensemble"].rows == len(rows)
+    assert (
+        entries["ensemble"].score > 0.95 > 0.85 > max(entries[n].score for n in ("order", "stems"))
+    )
+    assert model.text_columns == ["message"]
     assert model.export(tmp_path / "m.tflite", quantize=True).stat().st_size <= 400_000
     assert json.loads(json.dumps(board.to_dict()))["quantize"]
+
+
+@pytest.mark.parametrize("budget", [15, 30])
+def test_the_search_keeps_to_its_time(monkeypatch, budget):
+    """On a clock that only training steps and predictions advance."""
+    clock = SimpleNamespace(now=0.0)
+
+    def taking(seconds, function):
+        def timed(*arguments, **options):
+            clock.now += seconds
+            return function(*arguments, **options)
+
+        return timed
+
+    for module in auto, pacing, trials:
+        monkeypatch.setattr(module, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(
+        Supervisor, "on_train_batch_end", taking(0.05, Supervisor.on_train_batch_end)
+    )
+    monkeypatch.setattr(ktc.TextClassifier, "predict", taking(0.001, ktc.TextClassifier.predict))
+    only(monkeypatch, *(auto.Candidate(str(n), "fasttext", {"ngrams": n}) for n in range(1, 9)))
+    _, board = ktc.auto_train(*two_kinds_of_cue(2400), time_budget=budget, verbose=0)
+    assert budget / 2 < clock.now == board.seconds <= budget
+    assert any("lack of time" in entry.note for entry in board.entries)
 
 
 def test_multi_label_data_is_ranked_by_macro_f1(monkeypatch):

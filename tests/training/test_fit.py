@@ -166,16 +166,21 @@ def test_the_encoder_can_be_part_of_a_bigger_model():
     assert not np.allclose(model.predict(TEXTS), before)
 
 
-def test_a_backup_resumes_to_the_same_model(tmp_path):
+@pytest.mark.parametrize("split", [None, 0.2])
+def test_a_backup_resumes_to_the_same_model(split, tmp_path):
     whole, broken, resumed = (build_tiny("textcnn", TEXTS, LABELS) for _ in range(3))
     options = {"epochs": 4, "monitor": "val_loss", "verbose": 0, "backup": tmp_path / "backup"}
+    options["validation_split"] = split
     whole.fit(**options)
     with pytest.raises(SystemExit):
         broken.fit(callbacks=[Interrupt(2, SystemExit)], **options)
     with pytest.raises(InputError, match="other data"):
         resumed.fit(TEXTS[1:], LABELS[1:], **options)
-    assert resumed.fit(**options).epoch == [2, 3]
-    np.testing.assert_allclose(resumed.predict(TEXTS), whole.predict(TEXTS), atol=1e-5)
+    backup = options["backup"].read_bytes()
+    for model in resumed, broken:
+        options["backup"].write_bytes(backup)
+        assert model.fit(**options).epoch == [2, 3]
+        np.testing.assert_allclose(model.predict(TEXTS), whole.predict(TEXTS), atol=1e-5)
     assert not list(tmp_path.iterdir())
 
 
@@ -214,6 +219,7 @@ def test_a_nan_loss_stops_training_and_is_not_saved(tmp_path):
         (["ab", "cd"], None, {}, "labels is missing"),
         ([[1, 2], [3]], [0, 1], {}, "vocab_size="),
         (["a", "b"], [0, 1], {"dropout": 1}, "dropout is 1"),
+        (["a", "b"], [0, 1], {"learning_rate": 0}, "learning_rate is 0"),
         (["a", "b"], [0, 1], {"filters": 0}, "filters is 0"),
         (["a", "b"], [0, 1], {"kernel_sizes": "3"}, "kernel_sizes is '3'"),
         (["a", "b"], [0, 1], {"embeddings_mode": "static"}, "needs embeddings="),
@@ -233,3 +239,63 @@ def test_tokenized_arrays_can_stand_in_for_texts():
     assert model.evaluate(arrays, NEW_LABELS) == pytest.approx(
         model.evaluate(NEW_TEXTS, NEW_LABELS)
     )
+
+
+@pytest.mark.parametrize(
+    ("metric", "best"), [("mae", np.argmin), ("categorical_accuracy", np.argmax)]
+)
+def test_the_direction_of_a_monitor_is_not_guessed_from_its_name(metric, best):
+    model = build_tiny("textcnn", TEXTS, LABELS)
+    named = keras.metrics.MeanMetricWrapper(keras.metrics.categorical_accuracy, name="my_error")
+    model.compile(metrics=[metric if metric == "mae" else named])
+    monitor = "val_mae" if metric == "mae" else "val_my_error"
+    history = model.fit(epochs=5, monitor=monitor, validation_split=0.3, verbose=0)
+    values = history.history[monitor]
+    assert values[history.params["kept_epoch"] - 1] == values[best(values)] != values[0]
+
+
+def test_batch_size_caps_the_batches_of_arrays_too(monkeypatch):
+    model, sizes = build_tiny("fasttext", TEXTS, LABELS), []
+    runner = model.runner()
+
+    def counting(arrays):
+        sizes.append(len(arrays["ngrams"]))
+        return runner.function(arrays)
+
+    monkeypatch.setattr(model, "runner", lambda: runner._replace(function=counting))
+    assert len(model.predict(model.tokenize(TEXTS), batch_size=16)) == sum(sizes) == len(TEXTS)
+    assert max(sizes) == 16
+
+
+def test_predict_says_how_many_texts_were_cut():
+    model = build_tiny("textcnn", TEXTS, LABELS, max_length=2)
+    with pytest.warns(ktc.CutWarning, match="1 of 2 texts were cut at max_length=2"):
+        model.predict(["late", "my parcel is late"])
+
+
+def test_the_default_embeddings_mode_adds_no_input_to_fasttext():
+    assert list(ktc.build_fasttext(TEXTS, LABELS, embeddings_mode="tuned").input) == ["ngrams"]
+
+
+def test_a_frame_of_flags_is_read_by_its_names():
+    flags = pd.DataFrame({name: [int(x == name) for x in LABELS] for name in ("b", "2", "10")})
+    model = ktc.build_fasttext(TEXTS, flags)
+    model.fit(verbose=0)
+    assert model.assess(TEXTS, flags).accuracy == 1
+    estimator = ktc.SklearnClassifier().fit(TEXTS, flags)
+    assert (estimator.predict(TEXTS) == flags.to_numpy()).all()
+
+
+def test_rare_labels_among_many_are_learned_in_a_multi_label_set():
+    random = np.random.default_rng(0)
+    words = ["".join(word) for word in random.choice([*"bdgklmnprstaeiou"], (540, 6))]
+    shares = 1 / np.arange(1, 41) ** 1.5
+
+    def rows(count):
+        labels = [random.choice(40, 2, False, shares / shares.sum()).tolist() for _ in range(count)]
+        texts = [[words[x] for x in row] + list(random.choice(words[40:], 8)) for row in labels]
+        return texts, labels
+
+    model = ktc.build_fasttext(*rows(1200))
+    model.fit(verbose=0)
+    assert model.assess(*rows(1000)).macro_f1 > 0.85

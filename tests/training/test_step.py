@@ -111,3 +111,17 @@ def test_embeddings_are_normalised_by_frequency(words, error):
     np.testing.assert_allclose(np.average(rows, axis=0, weights=counts), 0, atol=error)
     squares = np.average(rows**2, axis=0, weights=counts)
     np.testing.assert_allclose(squares, 1, atol=0.01 + error)
+
+
+def test_float16_keeps_the_schedule_and_the_sparse_updates():
+    keras.config.set_dtype_policy("mixed_float16")
+    try:
+        half = build_tiny("textcnn", TEXTS, LABELS, **NO_DROPOUT)
+    finally:
+        keras.config.set_dtype_policy("float32")
+    full = build_tiny("textcnn", TEXTS, LABELS, **NO_DROPOUT)
+    for model in half, full:
+        model.fit(epochs=4, batch_size=8, **QUIET)
+    assert type(half.optimizer) is type(full.optimizer)
+    assert np.ptp(full.predict(TEXTS)) > 0.05
+    np.testing.assert_allclose(half.predict(TEXTS), full.predict(TEXTS), atol=0.01)
