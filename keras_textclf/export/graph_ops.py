@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_textclf.text.arrays import Array, ArrayOps, Branch, Result
+from keras_textclf.text.arrays import Array, ArrayOps, Branch, Result, Step
 
 _BLOCK = 64
 
@@ -110,6 +110,14 @@ class GraphOps(ArrayOps):
         if key not in self._results:
             self._results[key] = function(self, *arguments)
         return self._results[key]
+
+    def while_active(self, step: Step, places: Array, values: Array) -> Array:
+        return tf.while_loop(
+            lambda places, _: self.size(places) > 0,
+            step,
+            (places, values),
+            shape_invariants=(tf.TensorShape([None]), tf.TensorShape([None])),
+        )[1]
 
     def if_any(self, mask: Array, then: Branch, otherwise: Branch) -> list[Array]:
         return tf.cond(tf.reduce_any(mask), then, otherwise)

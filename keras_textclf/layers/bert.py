@@ -1,4 +1,4 @@
-"""BERT's encoder as one layer, which needs neither keras-hub nor a download to reload."""
+"""Pretrained encoders as one layer each, which needs no other library and no download to reload."""
 
 from typing import Any, Self
 
@@ -10,12 +10,45 @@ from keras_textclf.layers.fused import Dropout, LayerNorm
 from keras_textclf.layers.transformer import EncoderBlock, LearnedPositions, inherited
 
 
-@register
-class BertEncoder(Masked):
-    """BERT after its word lookup: `encoder(x, mask)` maps word vectors to hidden states.
+class Encoder(Masked):
+    """What follows the word lookup: `encoder(x, mask)` maps word vectors to hidden states."""
 
-    A text is always segment 0, so that segment's vector is held as part of the position table.
-    """
+    blocks: list[EncoderBlock]
+    block_options: dict[str, Any]
+
+    def __init__(self, max_length: int, dropout: float, epsilon: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.max_length = max_length
+        self.norm = LayerNorm(epsilon=epsilon, name="norm", **inherited(self))
+        self.drop = Dropout(dropout, dtype=self.dtype_policy)
+
+    def build(self, x_shape: tuple) -> None:
+        self.norm.build(x_shape)
+        for block in self.blocks:
+            block.build(x_shape)
+
+    def call(self, x: Tensor, mask: Tensor, training: bool | None = None) -> Tensor:
+        x = self.drop(self.norm(self._start(x)), training=training)
+        for block in self.blocks:
+            x = block(x, mask, training=training)
+        return self._finish(x)
+
+    def _start(self, x: Tensor) -> Tensor:
+        return x
+
+    def _finish(self, x: Tensor) -> Tensor:
+        return x
+
+    def compute_output_shape(self, x_shape: tuple) -> tuple:
+        return x_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "max_length": self.max_length, **self.block_options}
+
+
+@register
+class BertEncoder(Encoder):
+    """A text is always segment 0, so that segment's vector is part of the position table."""
 
     def __init__(
         self,
@@ -29,8 +62,8 @@ class BertEncoder(Masked):
         epsilon: float = 1e-12,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        self.block_options: dict[str, Any] = {
+        super().__init__(max_length, dropout, epsilon, **kwargs)
+        self.block_options = {
             "heads": heads,
             "hidden_dim": hidden_dim,
             "dropout": dropout,
@@ -39,8 +72,6 @@ class BertEncoder(Masked):
             "epsilon": epsilon,
         }
         self.positions = LearnedPositions(max_length, name="positions", **inherited(self))
-        self.norm = LayerNorm(epsilon=epsilon, name="norm", **inherited(self))
-        self.drop = Dropout(dropout, dtype=self.dtype_policy)
         self.blocks = [
             EncoderBlock(**self.block_options, name=f"block_{i}", **inherited(self))
             for i in range(depth)
@@ -60,19 +91,10 @@ class BertEncoder(Masked):
 
     def build(self, x_shape: tuple) -> None:
         self.positions.build(x_shape)
-        self.norm.build(x_shape)
-        for block in self.blocks:
-            block.build(x_shape)
+        super().build(x_shape)
 
-    def call(self, x: Tensor, mask: Tensor, training: bool | None = None) -> Tensor:
-        x = self.drop(self.norm(self.positions(x), training=training), training=training)
-        for block in self.blocks:
-            x = block(x, mask, training=training)
-        return x
-
-    def compute_output_shape(self, x_shape: tuple) -> tuple:
-        return x_shape
+    def _start(self, x: Tensor) -> Tensor:
+        return self.positions(x)
 
     def get_config(self) -> dict[str, Any]:
-        sizes = {"depth": len(self.blocks), "max_length": self.positions.max_length}
-        return {**super().get_config(), **sizes, **self.block_options}
+        return {**super().get_config(), "depth": len(self.blocks)}

@@ -1,6 +1,5 @@
 """The Transformer's encoder block, and the layers that add positions to its input."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -14,16 +13,8 @@ from keras_textclf.layers.base import Masked, register
 from keras_textclf.layers.seeds import initializer
 
 
-def _attend(qkv: Tensor, mask: Tensor, heads: int, drop: Callable[..., Tensor] | None) -> Tensor:
-    (batch, length), dim = ops.shape(mask), qkv.shape[-1] // 3
-    qkv = ops.reshape(qkv, (batch, length, 3 * heads, dim // heads))
-    query, key, value = ops.split(ops.transpose(qkv, (0, 2, 1, 3)), 3, axis=1)
-    scores = ops.matmul(query * (dim // heads) ** -0.5, ops.transpose(key, (0, 1, 3, 2)))
-    # Low enough for a weight of exactly zero, and still finite in float16.
-    penalty = (ops.cast(mask, scores.dtype) - 1) * 3e4
-    weights = ops.softmax(scores + ops.reshape(penalty, (batch, 1, 1, length)))
-    mixed = ops.matmul(drop(weights, training=True) if drop else weights, value)
-    return ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (batch, length, dim))
+def positions(length: Tensor) -> Tensor:
+    return ops.arange(length, dtype="int32")
 
 
 @register
@@ -34,6 +25,9 @@ class EncoderBlock(Masked):
     padding. Outputs at padded positions are finite and mean nothing. `activation` is the name
     of a Keras activation ("gelu" is the exact one) or "gelu_tanh".
     """
+
+    #: How many vectors of `hidden_dim` the activation takes.
+    _projections = 1
 
     def __init__(
         self,
@@ -62,7 +56,7 @@ class EncoderBlock(Masked):
         self.qkv = self._dense(dim, 3 * dim, "qkv")
         self.merge = self._dense(dim, dim, "merge")
         self.attention_norm = self._norm(dim, "attention_norm")
-        self.expand = self._dense(dim, self.hidden_dim, "expand")
+        self.expand = self._dense(dim, self._projections * self.hidden_dim, "expand")
         self.contract = self._dense(self.hidden_dim, dim, "contract")
         self.feed_forward_norm = self._norm(dim, "feed_forward_norm")
         self.drop_output = fused.Dropout(self.dropout, dtype=self.dtype_policy)
@@ -82,19 +76,37 @@ class EncoderBlock(Masked):
         return ops.reshape(vectors, ops.shape(x))
 
     def _attention(self, vectors: Tensor, mask: Tensor, training: bool | None) -> Tensor:
-        dim = vectors.shape[-1]
-        qkv = ops.reshape(self.qkv(vectors), (*ops.shape(mask), 3 * dim))
-        drop = self.drop_attention if training and self.attention_dropout else None
-        mixed = _attend(qkv, mask, self.heads, drop)
+        dim, heads = vectors.shape[-1], self.heads
+        qkv = ops.reshape(self.qkv(vectors), (*ops.shape(mask), 3 * heads, dim // heads))
+        query, key, value = ops.split(ops.transpose(qkv, (0, 2, 1, 3)), 3, axis=1)
+        query, key = self._place(query) * (dim // heads) ** -0.5, self._place(key)
+        scores = ops.matmul(query, ops.transpose(key, (0, 1, 3, 2)))
+        # Low enough for a weight of exactly zero, and still finite in float16.
+        penalty = (ops.cast(self._visible(mask), scores.dtype) - 1) * 3e4
+        weights = ops.softmax(scores + penalty)
+        if training and self.attention_dropout:
+            weights = self.drop_attention(weights, training=True)
+        mixed = ops.transpose(ops.matmul(weights, value), (0, 2, 1, 3))
         return self.merge(ops.reshape(mixed, (-1, dim)))
 
+    def _place(self, vectors: Tensor) -> Tensor:
+        """Queries or keys, [B, heads, T, D / heads], with their positions if the block adds any."""
+        return vectors
+
+    def _visible(self, mask: Tensor) -> Tensor:
+        """Which tokens each token attends to, in a shape that broadcasts to [B, heads, T, T]."""
+        batch, length = ops.shape(mask)
+        return ops.reshape(mask, (batch, 1, 1, length))
+
     def _feed_forward(self, vectors: Tensor) -> Tensor:
-        hidden = self.expand(vectors)
+        return self.contract(self._activate(self.expand(vectors)))
+
+    def _activate(self, hidden: Tensor) -> Tensor:
         if self.activation == "gelu" and fused.worthwhile():
-            return self.contract(fused.gelu(hidden))
+            return fused.gelu(hidden)
         if self.activation == "gelu_tanh":
-            return self.contract(ops.gelu(hidden, approximate=True))
-        return self.contract(keras.activations.get(self.activation)(hidden))
+            return ops.gelu(hidden, approximate=True)
+        return keras.activations.get(self.activation)(hidden)
 
     def _dense(self, inputs: int, outputs: int, name: str) -> layers.Dense:
         dense = layers.Dense(
@@ -103,7 +115,7 @@ class EncoderBlock(Masked):
         dense.build((None, inputs))
         return dense
 
-    def _norm(self, dim: int, name: str) -> fused.LayerNorm:
+    def _norm(self, dim: int, name: str) -> keras.Layer:
         norm = fused.LayerNorm(epsilon=self.epsilon, name=name, **inherited(self))
         norm.build((None, dim))
         return norm
@@ -126,8 +138,8 @@ class SinusoidalPositions(layers.Layer):
         self.phases = (columns % 2 * np.pi / 2).astype("float32")
 
     def call(self, x: Tensor) -> Tensor:
-        positions = ops.cast(ops.arange(ops.shape(x)[1], dtype="int32"), "float32")
-        angles = ops.add(ops.multiply(positions[:, None], self.rates), self.phases)
+        steps = ops.cast(positions(ops.shape(x)[1]), "float32")
+        angles = ops.add(ops.multiply(steps[:, None], self.rates), self.phases)
         return x + ops.cast(ops.sin(angles), x.dtype)
 
     def compute_output_shape(self, x_shape: tuple) -> tuple:
@@ -150,8 +162,8 @@ class LearnedPositions(layers.Layer):
         )
 
     def call(self, x: Tensor) -> Tensor:
-        positions = ops.minimum(ops.arange(ops.shape(x)[1], dtype="int32"), self.max_length - 1)
-        return x + ops.take(self.table, positions, axis=0)
+        steps = ops.minimum(positions(ops.shape(x)[1]), self.max_length - 1)
+        return x + ops.take(self.table, steps, axis=0)
 
     def compute_output_shape(self, x_shape: tuple) -> tuple:
         return x_shape

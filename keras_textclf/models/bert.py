@@ -12,8 +12,8 @@ from keras_textclf.layers.lookup import Frozen, Table
 from keras_textclf.layers.seeds import initializer
 from keras_textclf.models._options import Options, builder
 from keras_textclf.models._task import Task
-from keras_textclf.pretrained.bert import load_bert
-from keras_textclf.pretrained.presets import choose_preset, fit_wordpiece
+from keras_textclf.pretrained.encoders import load_encoder
+from keras_textclf.pretrained.presets import choose_preset, fit_featurizer
 
 FINE_TUNING = Recipe(
     batch_size=32,
@@ -33,6 +33,8 @@ FINE_TUNING = Recipe(
 FROZEN = Recipe(learning_rate=3e-3, patience=3, label_smoothing=0.0, predict_tokens=2048)
 #: The new linear layer learns this many times as fast as the pretrained ones.
 HEAD_GAIN = 40.0
+#: The names of the input and of the pretrained layer.
+PIECES, ENCODER = "pieces", "encoder_blocks"
 
 
 @builder
@@ -46,7 +48,7 @@ def build_bert(
     dropout: float = 0.1,
     **options: Unpack[Options],
 ) -> TextClassifier:
-    """A pretrained BERT, averaged over the text. It needs the `bert` extra.
+    """A pretrained BERT, RoBERTa or the like, averaged over the text. It needs the `bert` extra.
 
     Args:
         preset: A Hugging Face name, perhaps with `@revision`; a keras-hub name; or a folder. By
@@ -62,12 +64,12 @@ def build_bert(
     """
     task = Task("bert", texts, labels, options)
     preset = preset or choose_preset(task.chunks)
-    checkpoint = load_bert(preset, layers, dropout if trainable else 0.0)
-    featurizer = fit_wordpiece(checkpoint, str(preset), task.chunks, task.max_length)
+    checkpoint = load_encoder(preset, layers, dropout if trainable else 0.0)
+    featurizer = fit_featurizer(checkpoint, str(preset), task.chunks, task.max_length)
     table = Table.of(checkpoint.word_table, trainable=trainable, name="embedding")
-    (pieces,) = task.lookup("pieces", featurizer, table)
+    (pieces,) = task.lookup(PIECES, featurizer, table)
     encoder = checkpoint.encoder
-    encoder.name, encoder.trainable = "encoder_blocks", trainable
+    encoder.name, encoder.trainable = ENCODER, trainable
     vector = mean_over_time(pieces.through(encoder))
     if not trainable:
         features = Frozen()(keras.layers.Reshape((1, pieces.dim))(vector))

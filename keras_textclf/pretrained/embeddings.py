@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.errors import InputError
-from keras_textclf.pretrained.bert import encoder_vectors, load_bert
+from keras_textclf.pretrained.encoders import load_encoder
 from keras_textclf.pretrained.vectors import WordVectors, load_vectors, train_word2vec
 from keras_textclf.text.arrays import NUMPY, code_points
 from keras_textclf.text.featurizer import TextChunks
@@ -15,7 +15,6 @@ from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import scan
 from keras_textclf.text.unicode import word_folding
 from keras_textclf.text.vocabulary import RESERVED_KEYS
-from keras_textclf.text.wordpiece import WordPieceFeaturizer
 from keras_textclf.text.words import WordFeaturizer
 
 #: Vectors read from a vector file, which lists the commonest words first.
@@ -83,10 +82,7 @@ class _Sentences:
 
 
 def _from_encoder(preset: str, vocabulary: list[str], dim: int) -> WordVectors:
-    checkpoint = load_bert(preset)
-    # A WordPiece vocabulary lists single letters first, then whole words from the commonest on.
-    common = [piece for piece in checkpoint.vocabulary if piece.isalpha() and len(piece) > 1]
-    words = list(dict.fromkeys([*vocabulary[len(RESERVED_KEYS) :], *common[:EXTRA_ENCODED_WORDS]]))
-    pieces = WordPieceFeaturizer.of(checkpoint.vocabulary, checkpoint.lowercase, 16)
-    ids = pieces.pad(NUMPY, pieces.encode_texts(words))
-    return WordVectors(words, encoder_vectors(checkpoint, [row[row > 0] for row in ids], dim))
+    checkpoint = load_encoder(preset)
+    common = checkpoint.words[:EXTRA_ENCODED_WORDS]
+    words = list(dict.fromkeys([*vocabulary[len(RESERVED_KEYS) :], *common]))
+    return WordVectors(words, checkpoint.word_vectors(words, dim))

@@ -10,6 +10,7 @@ from keras_textclf.files import PathLike
 from keras_textclf.layers.bert import BertEncoder
 from keras_textclf.pretrained.families._settings import depth
 from keras_textclf.pretrained.repository import HUB_PREFIX
+from keras_textclf.pretrained.tokenizer_files import Tokenizer, wordpiece_of
 
 
 def is_keras_hub_name(preset: PathLike) -> bool:
@@ -19,18 +20,16 @@ def is_keras_hub_name(preset: PathLike) -> bool:
     return "://" in preset or (preset.startswith("bert_") and preset.isidentifier())
 
 
-def read_vocabulary(preset: str) -> tuple[list[str], bool]:
-    """The word pieces, and whether text is put in lower case."""
+def read(
+    preset: str, layers: int | None, dropout: float
+) -> tuple[Tokenizer, np.ndarray, BertEncoder]:
     keras_hub = require("keras_hub", "bert")
     known = keras_hub.models.BertBackbone.presets
     if preset.isidentifier() and preset not in known and not Path(preset).exists():
         raise InputError(f"it is not a folder, and keras-hub's presets are {', '.join(known)}")
-    tokenizer = keras_hub.tokenizers.BertTokenizer.from_preset(preset)
-    return list(tokenizer.get_vocabulary()), tokenizer.lowercase
-
-
-def read(preset: str, layers: int | None, dropout: float) -> tuple[np.ndarray, BertEncoder]:
-    backbone = require("keras_hub", "bert").models.BertBackbone.from_preset(preset)
+    theirs = keras_hub.tokenizers.BertTokenizer.from_preset(preset)
+    tokenizer = wordpiece_of(list(theirs.get_vocabulary()), {"do_lower_case": theirs.lowercase})
+    backbone = keras_hub.models.BertBackbone.from_preset(preset)
     first_segment = backbone.segment_embedding.get_weights()[0][0]
     encoder = BertEncoder.starting_with(
         backbone.position_embedding.get_weights()[0] + first_segment,
@@ -55,7 +54,7 @@ def read(preset: str, layers: int | None, dropout: float) -> tuple[np.ndarray, B
                 # keras-hub gives the heads an axis of their own.
                 parts = [part.reshape(*variable.shape[:-1], -1) for part in parts]
                 variable.assign(np.concatenate(parts, axis=-1))
-    return backbone.token_embedding.get_weights()[0], encoder
+    return tokenizer, backbone.token_embedding.get_weights()[0], encoder
 
 
 def _weight(layer: Any, name: str) -> np.ndarray:

@@ -1,22 +1,33 @@
-"""Matching a BERT to the training texts."""
+"""Matching a pretrained encoder to the training texts."""
 
 import dataclasses
 import itertools
+import re
 
 import numpy as np
 
 from keras_textclf.errors import InputError
-from keras_textclf.pretrained.bert import BertCheckpoint
+from keras_textclf.pretrained.encoders import Checkpoint
 from keras_textclf.text.arrays import code_points
 from keras_textclf.text.featurizer import TextChunks, length_fields
+from keras_textclf.text.pieces import PieceFeaturizer
 from keras_textclf.text.unicode import HAN
-from keras_textclf.text.wordpiece import WordPieceFeaturizer
 
 ENGLISH = "hf://sentence-transformers/all-MiniLM-L6-v2"
 CHINESE = "hf://google-bert/bert-base-chinese"
-MULTILINGUAL = "hf://google-bert/bert-base-multilingual-cased"
+MULTILINGUAL = "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MOST_UNKNOWN = 0.15
 _SAMPLE = 3000
+#: Attention's cost grows with the square of the length, so more is read only when asked for.
+_DEFAULT_LENGTH = 512
+_LATIN = ((1, 0x24F), (0x1E00, 0x1EFF))
+_ACCENTED = re.compile("[À-ÖØ-öø-ɏḀ-ỿ]|[A-Za-z][\u0300-\u036f]")
+_ENGLISH_WORDS = re.compile(
+    r"\b(the|and|of|is|it|for|my|you|your|with|this|that|have|not|what|how|from|please)\b", re.I
+)
+#: In English data, at most this share of the letters are of other scripts, and this share of the
+#: texts have an accent and none of the commonest English words.
+_OTHER_LETTERS, _OTHER_TEXTS = 0.005, 0.05
 
 
 def _sample(chunks: TextChunks) -> list[str]:
@@ -32,25 +43,29 @@ def _sample(chunks: TextChunks) -> list[str]:
 
 
 def choose_preset(chunks: TextChunks) -> str:
-    """By the letters of the texts: plain Latin, mostly Han, or anything else."""
-    codes = code_points(["".join(filter(str.isalpha, text)) for text in _sample(chunks)])
-    plain = np.count_nonzero((codes > 0) & (codes < 128))
-    han = sum(np.count_nonzero((codes >= low) & (codes <= high)) for low, high in HAN)
-    other = np.count_nonzero(codes) - plain - han
-    if han + other <= 0.005 * plain:
+    """For English, perhaps with a few accents; for mostly Han; or for anything else."""
+    sample = _sample(chunks)
+    codes = code_points(["".join(filter(str.isalpha, text)) for text in sample])
+    latin, han = (
+        sum(np.count_nonzero((codes >= low) & (codes <= high)) for low, high in script)
+        for script in (_LATIN, HAN)
+    )
+    other = np.count_nonzero(codes) - latin - han
+    foreign = [
+        text for text in sample if _ACCENTED.search(text) and not _ENGLISH_WORDS.search(text)
+    ]
+    if han + other <= _OTHER_LETTERS * latin and len(foreign) <= _OTHER_TEXTS * len(sample):
         return ENGLISH
-    return CHINESE if han > max(plain, 10 * other) else MULTILINGUAL
+    return CHINESE if han > max(latin, 10 * other) else MULTILINGUAL
 
 
-def fit_wordpiece(
-    checkpoint: BertCheckpoint, preset: str, chunks: TextChunks, max_length: int | None
-) -> WordPieceFeaturizer:
+def fit_featurizer(
+    checkpoint: Checkpoint, preset: str, chunks: TextChunks, max_length: int | None
+) -> PieceFeaturizer:
     """The checkpoint's tokenizer, unless it cannot read these texts."""
-    if max_length is not None and not 3 <= max_length <= checkpoint.max_length:
-        raise InputError(
-            f"max_length is {max_length}; {preset} reads 3 to {checkpoint.max_length}."
-        )
-    pieces = WordPieceFeaturizer.of(checkpoint.vocabulary, checkpoint.lowercase, 0)
+    pieces, longest = checkpoint.featurizer, checkpoint.encoder.max_length
+    if max_length is not None and not 3 <= max_length <= longest:
+        raise InputError(f"max_length is {max_length}; {preset} reads 3 to {longest}.")
     sample = _sample(chunks)
     parts = [
         pieces.encode_texts(sample[start : start + 100]) for start in range(0, len(sample), 100)
@@ -63,4 +78,4 @@ def fit_wordpiece(
             f"preset {preset} reads {unknown:.0%} of these texts as [UNK]. "
             f"Try preset={MULTILINGUAL if better == preset else better!r}."
         )
-    return dataclasses.replace(pieces, **length_fields(max_length, checkpoint.max_length))
+    return dataclasses.replace(pieces, **length_fields(max_length, min(longest, _DEFAULT_LENGTH)))

@@ -35,10 +35,16 @@ class Weights:
     def dense(self, *names: str) -> list[np.ndarray]:
         """The kernel and the bias of these linear layers side by side, as Keras holds them."""
         kernel = np.hstack([self[f"{name}.weight"].T for name in names])
-        return [kernel, np.concatenate([self[f"{name}.bias"] for name in names])]
+        return [kernel, np.concatenate([self._bias(name) for name in names])]
 
     def norm(self, name: str) -> list[np.ndarray]:
-        return [self[f"{name}.weight"], self[f"{name}.bias"]]
+        return [self[f"{name}.weight"], self._bias(name)]
+
+    def _bias(self, name: str) -> np.ndarray:
+        """Zeros for a layer that has none."""
+        if f"{name}.bias" in self._readers:
+            return self[f"{name}.bias"]
+        return np.zeros(len(self[f"{name}.weight"]), np.float32)
 
 
 def _readers(repository: Folder) -> Readers:

@@ -12,6 +12,7 @@ import numpy as np
 Array = Any
 Result = TypeVar("Result")
 Branch = Callable[[], list[Array]]
+Step = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class ArrayOps:
@@ -106,6 +107,12 @@ class ArrayOps:
     def if_any(self, mask: Array, then: Branch, otherwise: Branch) -> list[Array]:
         """Runs only one branch, so that work which few texts need costs the others nothing."""
         return then() if np.count_nonzero(mask) else otherwise()
+
+    def while_active(self, step: Step, places: Array, values: Array) -> Array:
+        """`values`, once `places, values = step(places, values)` has left no places to work on."""
+        while len(places):
+            places, values = step(places, values)
+        return values
 
 
 class SharingOps(ArrayOps):

@@ -127,13 +127,16 @@ def word_folding(cased: bool = False, spaces: bool = False) -> np.ndarray:
 
 
 @cache
-def bert_folding(lowercase: bool) -> np.ndarray:
-    """The normalising and splitting that BERT was trained with."""
+def bert_folding(
+    lowercase: bool, strip_accents: bool | None = None, split_han: bool = True
+) -> np.ndarray:
+    """The normalising and splitting that BERT was trained with. By default accents go with case."""
+    strip_accents = lowercase if strip_accents is None else strip_accents
 
     def kind(char: str) -> int:
         punctuation = char in string.punctuation or unicodedata.category(char)[0] == "P"
         han = char >= "\u3400" and within(ord(char), (*_BERT_HAN, (0x2F800, 0x2FA1F)))
-        return SINGLE if punctuation or han else WORD
+        return SINGLE if punctuation or (han and split_han) else WORD
 
     def rule(char: str) -> list[tuple[int, int]]:
         category = unicodedata.category(char)
@@ -141,14 +144,16 @@ def bert_folding(lowercase: bool) -> np.ndarray:
             return [(0, SPACE)]
         if category in ("Cc", "Cf", "Co") or char == "\ufffd":
             return []
-        if lowercase:
+        if strip_accents:
             parts = unicodedata.normalize("NFD", char)
-            char = "".join(c for c in parts if unicodedata.category(c) != "Mn").lower()
-        return [(ord(c), kind(c)) for c in char]
+            char = "".join(c for c in parts if unicodedata.category(c) != "Mn")
+        return [(ord(c), kind(c)) for c in (char.lower() if lowercase else char)]
 
-    folding = np.full((3 if lowercase else 1, CODE_POINTS), IGNORED, np.int32)
+    # A Hangul syllable decomposes into three letters, and a dotted capital I lowers to two.
+    planes = 3 if strip_accents else 2 if lowercase else 1
+    folding = np.full((planes, CODE_POINTS), IGNORED, np.int32)
     folding[0, :0xF0000] = WORD
     folding[0, 0xE000:0xF900] = IGNORED
     for low, high in _BERT_HAN:
-        folding[0, low : high + 1] = SINGLE
+        folding[0, low : high + 1] = SINGLE if split_han else WORD
     return _fill(folding, chain(_irregular(), range(_HANGUL[0], _HANGUL[1] + 1)), rule)

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from keras_textclf.errors import InputError
-from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
-from keras_textclf.text.hashing import SALT, hash_runs, prefix_hashes
+from keras_textclf.text.arrays import Array, ArrayOps
+from keras_textclf.text.hashing import SALT, prefix_hashes
 from keras_textclf.text.matching import longest_match, room_left, walk
+from keras_textclf.text.piece_lists import SpecialIds, hash_pieces
 from keras_textclf.text.pieces import PieceFeaturizer
 from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import scan
@@ -26,17 +26,23 @@ class WordPieceFeaturizer(PieceFeaturizer):
     longest_piece: int
 
     @classmethod
-    def of(cls, vocabulary: Sequence[str], lowercase: bool, max_length: int) -> Self:
-        special = ["[UNK]", "[CLS]", "[SEP]"]
-        if vocabulary[0] != "[PAD]" or not set(special) <= set(vocabulary):
-            raise InputError(f"preset's vocabulary must start with [PAD] and hold {special}.")
+    def of(
+        cls,
+        vocabulary: Sequence[str],
+        lowercase: bool,
+        max_length: int,
+        strip_accents: bool | None = None,
+        split_han: bool = True,
+        special: SpecialIds | None = None,
+    ) -> Self:
+        """By default, the special ids are those of the tokens that BERT has for them."""
+        marks = special.marks if special else map(vocabulary.index, ["[UNK]", "[CLS]", "[SEP]"])
+        unknown, opening, closing = marks
         pieces = [piece.removeprefix(_CONTINUATION) or piece for piece in vocabulary]
         continues = np.array([a != b for a, b in zip(pieces, vocabulary, strict=True)])
-        codes = code_points(pieces)
-        lengths = Ragged.split(NUMPY, codes, codes == 0).lengths
-        keys = hash_runs(codes, lengths + 1) + np.where(continues, SALT, 0)
-        unknown, opening, closing = (vocabulary.index(token) for token in special)
-        folding, longest = bert_folding(lowercase), int(lengths.max())
+        hashes, longest = hash_pieces(pieces)
+        keys = hashes + np.where(continues, SALT, 0)
+        folding = bert_folding(lowercase, strip_accents, split_han)
         return cls(max_length, folding, keys, unknown, opening, closing, longest)
 
     @property

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.layers.base import layers_of
-from keras_textclf.layers.bert import BertEncoder
-from keras_textclf.pretrained.bert import BertCheckpoint, encoder_vectors
+from keras_textclf.models.bert import ENCODER, PIECES
 from keras_textclf.pretrained.embeddings import EXTRA_WORDS, source_vectors
-from keras_textclf.text.arrays import NUMPY
+from keras_textclf.pretrained.encoders import Checkpoint
 from keras_textclf.text.featurizer import TextChunks
+from keras_textclf.text.pieces import PieceFeaturizer
 from keras_textclf.text.vocabulary import RESERVED_KEYS
-from keras_textclf.text.wordpiece import WordPieceFeaturizer
 from keras_textclf.text.words import WordFeaturizer
 from keras_textclf.transform.surgery import tables_of
 
@@ -33,12 +31,12 @@ def shared_vectors(source: Any, chunks: TextChunks, seed: int) -> Any:
 def bert_vectors(model: TextClassifier, chunks: TextChunks, dim: int) -> Any:
     """What the model's own BERT makes of each word of these texts, or None if it has no BERT."""
     for name, pieces in model.featurizers.items():
-        if isinstance(pieces, WordPieceFeaturizer):
-            encoder, table = layers_of(model, BertEncoder)[0], tables_of(model, name)[0]
-            checkpoint = BertCheckpoint([], True, pieces.max_length, table.table.numpy(), encoder)
+        if isinstance(pieces, PieceFeaturizer):
+            table = tables_of(model, name)[0].table.numpy()
             words = WordFeaturizer.learn_with_words(chunks, None)[1][_FIRST_WORD:]
-            ids = [row[row > 0] for row in pieces.pad(NUMPY, pieces.encode_texts(words))]
-            return _keyed(words, encoder_vectors(checkpoint, ids, dim))
+            # In an ensemble, the names of a member's layers share a prefix.
+            checkpoint = Checkpoint(pieces, table, model.get_layer(name.replace(PIECES, ENCODER)))
+            return _keyed(words, checkpoint.word_vectors(words, dim))
     return None
 
 

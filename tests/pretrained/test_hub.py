@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import constants
 
 from keras_textclf.errors import InputError
-from keras_textclf.pretrained.bert import load_bert
+from keras_textclf.pretrained.encoders import load_encoder
 from keras_textclf.pretrained.repository import open_repository
 from tests.checkpoints import tiny_checkpoint
 
@@ -67,7 +67,7 @@ def hub(tmp_path, monkeypatch):
 
 
 def assert_is(preset, family):
-    found, expected = load_bert(preset), load_bert(tiny_checkpoint(family))
+    found, expected = load_encoder(preset), load_encoder(tiny_checkpoint(family))
     assert (found.encoder.get_weights()[-1] == expected.encoder.get_weights()[-1]).all()
 
 
@@ -93,7 +93,7 @@ def test_a_name_is_downloaded_once_and_then_needs_no_network(hub, monkeypatch, p
 )
 def test_a_wrong_name(hub, preset, reason):
     with pytest.raises(InputError, match=reason):
-        load_bert(preset)
+        load_encoder(preset)
 
 
 def test_a_mirror_may_answer_with_a_bare_404(hub):
@@ -107,4 +107,4 @@ def test_a_mirror_may_answer_with_a_bare_404(hub):
 def test_an_outage_is_not_taken_for_a_missing_file(hub, file):
     hub.dropped = {file}
     with pytest.raises(InputError, match=r"cannot be reached.*HF_ENDPOINT"):
-        load_bert("us/tiny")
+        load_encoder("us/tiny")

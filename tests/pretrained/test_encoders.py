@@ -11,11 +11,12 @@ from keras import ops
 from sklearn.decomposition import PCA
 
 from keras_textclf.errors import InputError
-from keras_textclf.pretrained.bert import encoder_vectors, load_bert
+from keras_textclf.pretrained.encoders import load_encoder
 from keras_textclf.pretrained.families import family_names
-from tests.checkpoints import FAMILIES, random_model, save, tiny_checkpoint
+from keras_textclf.text.arrays import NUMPY
+from tests.checkpoints import FAMILIES, WORDS, random_model, save, tiny_checkpoint, unigram
 
-IDS = np.array([[1, 7, 5, 6, 4, 2], [1, 6, 2, 0, 0, 0]], "int32")
+TEXTS = ["please help my parcel is late 我的钱", "refund", ""]
 
 
 @pytest.fixture
@@ -34,14 +35,19 @@ def folder(tmp_path):
     return make
 
 
-def states(checkpoint, ids=IDS):
-    return ops.convert_to_numpy(checkpoint.encoder(checkpoint.word_table[ids], ids > 0))[ids > 0]
+def ids_of(checkpoint, texts):
+    return checkpoint.featurizer.pad(NUMPY, checkpoint.featurizer.encode_texts(texts))
 
 
-def assert_same_states(checkpoint, model):
+def assert_same_states(folder, model, layers=None):
+    """From the text on, each side with its own tokenizer."""
+    checkpoint = load_encoder(folder, layers)
+    ids = ids_of(checkpoint, TEXTS)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    inputs = tokenizer(TEXTS, padding=True, return_tensors="pt")
     with torch.no_grad():
-        output = model.base_model.float()(torch.tensor(IDS), attention_mask=torch.tensor(IDS > 0))
-    np.testing.assert_allclose(states(checkpoint), output[0].numpy()[IDS > 0], atol=2e-5)
+        expected = model.base_model.float()(**inputs)[0][inputs["attention_mask"] > 0]
+    np.testing.assert_allclose(checkpoint.hidden_states(ids)[ids > 0], expected, atol=2e-5)
 
 
 def test_every_family_is_tested():
@@ -52,14 +58,35 @@ def test_every_family_is_tested():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_masked_lm_gives_the_states_of_transformers(family, layers):
     folder = tiny_checkpoint(family)
-    model = transformers.AutoModel.from_pretrained(folder, num_hidden_layers=layers or 3)
-    assert_same_states(load_bert(folder, layers), model)
+    config = transformers.AutoConfig.from_pretrained(folder)
+    config.num_hidden_layers = layers or 3
+    if family == "modernbert":
+        config.layer_types = config.layer_types[:layers]
+    assert_same_states(
+        folder, transformers.AutoModel.from_pretrained(folder, config=config), layers
+    )
+
+
+def test_a_bert_with_the_tokenizer_of_another_family(tmp_path):
+    """As multilingual MiniLM is."""
+    model, tokenizer = random_model("bert", tokenizer=unigram())
+    assert_same_states(save(tmp_path, model, tokenizer), model)
+
+
+def test_a_modernbert_config_as_transformers_4_wrote_it(tmp_path):
+    bases = {"global_rope_theta": 50.0, "local_rope_theta": 5.0}
+    model, tokenizer = random_model("modernbert", attention_bias=True, **bases)
+    path = save(tmp_path, model, tokenizer) / "config.json"
+    config = json.loads(path.read_text()) | bases | {"global_attn_every_n_layers": 2}
+    del config["layer_types"], config["rope_parameters"]
+    path.write_text(json.dumps(config))
+    assert_same_states(tmp_path, model)
 
 
 @pytest.mark.parametrize("activation", ["gelu_new", "relu"])
 def test_the_config_decides_activation_and_epsilon(activation, tmp_path):
     model, tokenizer = random_model("bert", hidden_act=activation, layer_norm_eps=0.1)
-    assert_same_states(load_bert(save(tmp_path, model, tokenizer)), model)
+    assert_same_states(save(tmp_path, model, tokenizer), model)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -67,7 +94,7 @@ def test_sharded_weights_of_half_precision(dtype, tmp_path):
     model, tokenizer = random_model("bert")
     save(tmp_path, model.to(dtype), tokenizer, max_shard_size="5KB")
     assert len(list(tmp_path.glob("*.safetensors"))) > 1
-    assert_same_states(load_bert(tmp_path), model)
+    assert_same_states(tmp_path, model)
 
 
 @pytest.mark.parametrize("zipped", [True, False])
@@ -79,7 +106,7 @@ def test_pickled_weights_under_their_old_names(folder, zipped):
     }
     path = folder({"model.safetensors": None})
     torch.save(tensors, path / "pytorch_model.bin", _use_new_zipfile_serialization=zipped)
-    assert_same_states(load_bert(path), model)
+    assert_same_states(path, model)
 
 
 def test_the_code_in_a_pickle_is_not_run(folder, monkeypatch):
@@ -91,21 +118,11 @@ def test_the_code_in_a_pickle_is_not_run(folder, monkeypatch):
 
     torch.save({"weight": Touches()}, path / "pytorch_model.bin")
     with pytest.raises(InputError, match="holds more than tensors"):
-        load_bert(path)
+        load_encoder(path)
     assert not (path / "touched").exists()
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match=r"pip install 'keras_textclf\[torch\]'"):
-        load_bert(path)
-
-
-def test_a_vocabulary_with_capitals_is_cased(folder):
-    files = {"tokenizer.json": None, "tokenizer_config.json": None}
-    checkpoint = load_bert(folder(files | {"vocab.txt": "[UNK]\n\u2028\nThe\n"}))
-    assert (checkpoint.vocabulary, checkpoint.lowercase) == (["[UNK]", "\u2028", "The"], False)
-
-
-def test_the_tokenizer_config_decides_case(folder):
-    assert not load_bert(folder({"tokenizer_config.json": '{"do_lower_case": false}'})).lowercase
+        load_encoder(path)
 
 
 def test_a_keras_hub_preset(tmp_path):
@@ -118,14 +135,15 @@ def test_a_keras_hub_preset(tmp_path):
     backbone.set_weights([rng.normal(size=weight.shape) for weight in backbone.weights])
     backbone.save_to_preset(str(tmp_path))
     keras_hub.tokenizers.BertTokenizer(vocabulary, lowercase=True).save_to_preset(str(tmp_path))
-    checkpoint = load_bert(tmp_path)
-    assert (checkpoint.vocabulary, checkpoint.lowercase) == (vocabulary, True)
-    inputs = {"token_ids": IDS, "segment_ids": 0 * IDS, "padding_mask": np.sign(IDS)}
-    expected = ops.convert_to_numpy(backbone(inputs)["sequence_output"])[IDS > 0]
-    np.testing.assert_allclose(states(checkpoint), expected, atol=2e-5)
-    assert len(load_bert(tmp_path, layers=1).encoder.blocks) == 1
+    checkpoint = load_encoder(tmp_path)
+    ids = ids_of(checkpoint, ["B Ac z", "b"])
+    assert ids.tolist() == [[1, 6, 5, 7, 3, 2], [1, 6, 2, 0, 0, 0]]
+    inputs = {"token_ids": ids, "segment_ids": 0 * ids, "padding_mask": np.sign(ids)}
+    expected = ops.convert_to_numpy(backbone(inputs)["sequence_output"])[ids > 0]
+    np.testing.assert_allclose(checkpoint.hidden_states(ids)[ids > 0], expected, atol=2e-5)
+    assert len(load_encoder(tmp_path, layers=1).encoder.blocks) == 1
     with pytest.raises(InputError, match=r"'bert_bsae': it is not a folder.*bert_base_en"):
-        load_bert("bert_bsae")
+        load_encoder("bert_bsae")
 
 
 @pytest.mark.parametrize(
@@ -145,24 +163,24 @@ def test_a_keras_hub_preset(tmp_path):
 )
 def test_an_unusable_folder_gives_one_line(folder, changes, reason):
     with pytest.raises(InputError, match=rf"\Acannot load the encoder .*{reason}.*\Z"):
-        load_bert(folder(**changes))
+        load_encoder(folder(**changes))
 
 
 def test_more_layers_than_there_are():
     with pytest.raises(InputError, match="layers is 4, but it has only 3"):
-        load_bert(tiny_checkpoint("bert"), layers=4)
+        load_encoder(tiny_checkpoint("bert"), layers=4)
 
 
 @pytest.mark.parametrize(("count", "dim"), [(12, 4), (3, 8), (1, 200)])
-def test_encoder_vectors_are_principal_components(count, dim):
-    tiny = load_bert(tiny_checkpoint("bert"))
-    pieces = [[2, *range(10 + i, 11 + i + i % 3), 3] for i in range(count)]
-    vectors = encoder_vectors(tiny, pieces, dim)
+def test_word_vectors_are_principal_components(count, dim):
+    tiny = load_encoder(tiny_checkpoint("bert"))
+    words = [word + "s" * (number % 3) for number, word in enumerate(WORDS[:count])]
+    vectors = tiny.word_vectors(words, dim)
     assert (vectors.shape, vectors.dtype) == ((count, dim), "float32")
     rank = min(dim, count - 1)
     np.testing.assert_allclose(vectors[:, rank:], 0, atol=1e-5)
     if rank:
-        pooled = [states(tiny, np.array([ids])).mean(axis=0) for ids in pieces]
+        pooled = [tiny.hidden_states(ids_of(tiny, [word]))[0].mean(axis=0) for word in words]
         expected = PCA(rank, svd_solver="full").fit_transform(pooled)
         signs = np.sign(expected[0] * vectors[0, :rank])
         np.testing.assert_allclose(vectors[:, :rank], expected * signs, atol=1e-3)
