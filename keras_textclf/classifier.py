@@ -239,9 +239,15 @@ class TextClassifier(StoredNetwork):
     def export(
         self, filepath: PathLike, format: str | None = None, *, quantize: bool = False
     ) -> Path:
-        """Write a SavedModel or, with `format="litert"` or a `.tflite` path, a TFLite file.
+        """Write an export that takes raw text and gives the label. Returns where it went.
 
-        It is reloaded and compared with this model before it is kept. Returns where it went.
+        It is reloaded and compared with this model before it is kept.
+
+        Args:
+            filepath: `FILE.onnx`, `FILE.tflite`, or a folder, in which a SavedModel gets the next
+                version number.
+            format: "onnx", "litert" or "tf_saved_model". The path says as much.
+            quantize: Whether an ONNX or TFLite file gets int8 weights.
         """
         return export_model(self, filepath, format, quantize, self.sample_texts())
 

@@ -83,6 +83,12 @@ def exported(name, suffix, quantize):
     return trained(name).export(path, quantize=quantize)
 
 
+def label_of(outputs):
+    """The first text's label among an export's outputs, whether a string or bytes."""
+    label = outputs["label"][0]
+    return label if isinstance(label, str) else bytes(label).decode()
+
+
 def run_python(code, *arguments, backend="tensorflow"):
     """What `code` prints in a new process."""
     child = subprocess.run(

@@ -1,4 +1,5 @@
 import json
+import pickle
 import zipfile
 
 import keras
@@ -7,8 +8,7 @@ import pytest
 
 import keras_textclf as ktc
 from keras_textclf.errors import InputError
-from tests.samples import build_tiny, tickets, trained
-from tools.score_in_workers import score
+from tests.samples import build_tiny, run_python, tickets, trained
 
 TEXTS, LABELS = tickets()
 
@@ -85,8 +85,10 @@ def test_load_weights_refuses_another_vocabulary_of_the_same_size(name, tmp_path
     np.testing.assert_array_equal(other.predict(["a"]), before)
 
 
-def test_a_pickled_model_scores_in_worker_processes():
-    assert score(trained("fasttext"), TEXTS, size=5) == LABELS
+def test_a_pickled_model_scores_in_a_process_that_has_imported_nothing(tmp_path):
+    (path := tmp_path / "pickled").write_bytes(pickle.dumps(trained("fasttext")))
+    code = "import pickle, sys; print(*pickle.load(open(sys.argv[1], 'rb')).classify(sys.argv[2:]))"
+    assert run_python(code, path, *TEXTS).split() == LABELS
 
 
 def test_loading_never_serialises_a_layer(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ Tensor = Any
 Tensors = tuple[Tensor, ...]
 Step = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
 
-# True while a graph is traced for an export; and for TFLite, which has only its builtin ops.
+# True while a graph is traced for an export; and for TFLite and ONNX, which lack many ops.
 exporting: ContextVar[bool] = ContextVar("exporting", default=False)
 builtin_only: ContextVar[bool] = ContextVar("builtin_only", default=False)
 

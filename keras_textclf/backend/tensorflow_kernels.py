@@ -138,15 +138,18 @@ class TensorFlowKernels(Kernels):
         # This call only shows the outputs' shapes; a graph prunes it.
         samples = step(state, tuple(source.read(0) for source in sources))[1]
         sinks = tuple(series(y.dtype, y.shape) for y in samples)
+        # ONNX stacks a loop's outputs in the order made, wherever they were to be written.
+        reorder = reverse and builtin_only.get()
 
         def body(count: Tensor, state: Tensors, sinks: Any) -> Any:
             time = steps - 1 - count if reverse else count
             new, ys = step(state, tuple(source.read(time) for source in sources))
             new = tuple(tf.ensure_shape(a, b.shape) for a, b in zip(new, state, strict=True))
-            return count + 1, new, tuple(s.write(time, y) for s, y in zip(sinks, ys, strict=True))
+            place = count if reorder else time
+            return count + 1, new, tuple(s.write(place, y) for s, y in zip(sinks, ys, strict=True))
 
         first, *others = tf.while_loop(lambda count, *_: count < steps, body, (0, state, sinks))[2]
-        return first.stack(), *others
+        return tf.reverse(first.stack(), [0]) if reorder else first.stack(), *others
 
     def adam(
         self, variable: Any, mean: Any, square: Any, gradient: Tensor, rate: Tensor, betas: Any

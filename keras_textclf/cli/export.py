@@ -23,9 +23,9 @@ from keras_textclf.runtime.predictor import Predictor
     "--to",
     required=True,
     type=click.Path(path_type=Path),
-    help="FILE.tflite, or a folder in which a SavedModel gets the next version number.",
+    help="FILE.onnx, FILE.tflite, or a folder in which a SavedModel gets the next version number.",
 )
-@click.option("--quantize", is_flag=True, default=None, help="Give a TFLite file int8 weights.")
+@click.option("--quantize", is_flag=True, default=None, help="Give the file int8 weights.")
 @options.max_size_option
 @click.option("--check", metavar="DATA", help="Score the export on this labelled file.")
 @click.option("--min-score", type=options.Share(), help="Refuse an export that scores less.")
@@ -45,7 +45,7 @@ def export(
     metric: str | None,
     reading: Any,
 ) -> None:
-    """Export a .keras model for TF Serving or TFLite.
+    """Export a .keras model for ONNX Runtime, TFLite or TF Serving.
 
     The export is reloaded and compared with the model, and kept only if the two agree.
     """
@@ -63,7 +63,7 @@ def export(
 
     data = read_labelled(check, reading, model) if check else None
     if max_size:
-        shrunk = shrink_to(model, max_size, data)
+        shrunk = shrink_to(model, max_size, data, format.name)
         if data is None:
             say("Add --check DATA to measure it.")
         model, quantize = shrunk.model, quantize or shrunk.quantize

@@ -128,5 +128,5 @@ out_option = click.option(
     "--out", "-o", required=True, type=_model_file, metavar="FILE.keras", help="The model to write."
 )
 max_size_option = click.option(
-    "--max-size", type=_size, metavar="SIZE", help="A cap on the TFLite file, e.g. 1MB."
+    "--max-size", type=_size, metavar="SIZE", help="A cap on the exported file, e.g. 1MB."
 )

@@ -28,9 +28,11 @@ def fail_if_useless(model: "TextClassifier") -> None:
         raise TrainingError(reason)
 
 
-def shrink_to(model: "TextClassifier", max_size: int, data: Dataset | None = None) -> "Shrunk":
+def shrink_to(
+    model: "TextClassifier", max_size: int, data: Dataset | None = None, format: str = "litert"
+) -> "Shrunk":
     """The result of `shrink`, whose cost, on `data` if there is any, has been printed."""
     with progress():
-        shrunk = ktc.shrink(model, max_size, data)
+        shrunk = ktc.shrink(model, max_size, data, format=format)
     say(shrunk)
     return shrunk

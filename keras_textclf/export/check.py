@@ -51,3 +51,9 @@ def check_export(
             f"The export was not kept: its probabilities differ from the model's by {gap:.2g}, "
             f"and {allowed} is allowed."
         )
+    for text in AWKWARD_TEXTS:
+        outputs = exported.serve([text.encode()])
+        if (
+            outputs["decided"] != model.head.decide(outputs["probabilities"], model.thresholds)
+        ).any():
+            raise ExportError("The export was not kept: it decides otherwise than the model.")

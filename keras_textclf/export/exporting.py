@@ -4,14 +4,13 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from pathlib import Path
 
 import keras
 
 from keras_textclf.backend.cluster import writes
 from keras_textclf.core.saving import StoredNetwork
-from keras_textclf.errors import ExportError, InputError
+from keras_textclf.errors import ExportError, InputError, require
 from keras_textclf.export.check import check_export
 from keras_textclf.files import PathLike, atomic, check_writable, flush, staged
 from keras_textclf.runtime.exported import ExportedModel
@@ -19,6 +18,7 @@ from keras_textclf.runtime.exports import load_export
 from keras_textclf.runtime.formats import SUFFIXES, format_for
 from keras_textclf.runtime.versions import check_free, is_version, publish
 
+_LARGEST_FILE = 2**31
 _CHILD = """
 import pathlib, sys
 from keras_textclf import load_model
@@ -46,6 +46,8 @@ def export_model(
         raise InputError(
             "A model built with vocab_size= has no tokenizer, so it cannot be exported."
         )
+    if is_file and 4 * model.count_params() >= _LARGEST_FILE:
+        raise InputError("The weights take over 2 GB, which only a SavedModel can hold.")
     model.check_finite()
     if not writes():
         return path
@@ -72,7 +74,8 @@ def export_model(
 def write_export(model: StoredNetwork, path: Path, quantize: bool) -> None:
     """Write an export, unchecked. Another backend hands the model to a TensorFlow process."""
     if keras.backend.backend() == "tensorflow":
-        writer = import_module(f"{__package__}.formats.{format_for(path).name}")
+        format = format_for(path)
+        writer = require(f"{__package__}.formats.{format.name}", format.extra)
         writer.write(model, path, quantize)
     else:
         _write_elsewhere(model, path, quantize)

@@ -123,33 +123,18 @@ class GraphOps(ArrayOps):
         return tf.cond(tf.reduce_any(mask), then, otherwise)
 
 
+class LiteOps(GraphOps):
+    def if_any(self, mask: Array, then: Branch, otherwise: Branch) -> list[Array]:
+        """For each text, LiteRT plans memory for both branches, up to their first op whose size
+        depends on the data. So `then` is put behind such an op, in a branch of its own."""
+
+        def behind() -> list[Array]:
+            return tf.cond(tf.shape(tf.where(mask))[0] > 0, then, otherwise)
+
+        return tf.cond(tf.reduce_any(mask), behind, otherwise)
+
+
 def _identity(value: Any) -> Hashable:
     if isinstance(value, np.ndarray):
         return value.tobytes()
     return value.ref() if tf.is_tensor(value) else value
-
-
-def codes_of_strings(texts: Array) -> Array:
-    """`code_points` for a batch of strings. Bytes that are not UTF-8 are left out."""
-    joined = tf.strings.reduce_join(tf.strings.regex_replace(texts, r"\x00", "") + "\0")
-    decode = tf.raw_ops.UnicodeDecode
-    return decode(input=joined, input_encoding="UTF-8", errors="ignore").char_values
-
-
-def codes_of_bytes(data: Array) -> Array:
-    """`code_points` for one text's bytes. Zeros, and bytes that are not UTF-8, are left out."""
-    # 0xFF is a filler that decodes to nothing, and keeps every array from being empty.
-    padded = tf.concat([tf.cast(tf.reshape(data, [-1]), tf.int32), [0xFF] * 4], axis=0)
-    lead = padded[:-3]
-    sizes = np.repeat([0, 1, 0, 2, 3, 4, 0], [1, 127, 66, 30, 16, 5, 11]).astype(np.int32)
-    size = tf.gather(sizes, lead)
-    code = lead - tf.gather(tf.constant([0, 0, 0xC0, 0xE0, 0xF0]), size)
-    whole = size > 0
-    for place, byte in enumerate([padded[1:-2], padded[2:-1], padded[3:]], start=1):
-        code = tf.where(size > place, code * 64 + byte - 0x80, code)
-        whole &= (size <= place) | ((byte >= 0x80) & (byte < 0xC0))
-    whole &= (code >= tf.gather(tf.constant([0, 0, 0x80, 0x800, 0x10000]), size)) & (
-        code < 0x110000
-    )
-    codes, whole = tf.concat([code, [0]], axis=0), tf.concat([whole, [True]], axis=0)
-    return GraphOps().compress(whole, codes)[0]

@@ -18,7 +18,7 @@ from keras_textclf.backend import Tensor
 from keras_textclf.backend.base import exporting
 from keras_textclf.core.network import Network
 from keras_textclf.data.writers import LABEL_JOINER
-from keras_textclf.export.graph_ops import GraphOps
+from keras_textclf.export.graph_ops import GraphOps, LiteOps
 from keras_textclf.heads import Head
 
 _SMALL_WEIGHT = 250_000
@@ -50,7 +50,7 @@ def _featurize(
     model: Network, codes: Tensor, batch: int | None
 ) -> tuple[dict[str, Tensor], Tensor]:
     """The model's inputs, and which texts are longer than it reads."""
-    xp, inputs, cuts = GraphOps(), {}, []
+    xp, inputs, cuts = (LiteOps() if batch else GraphOps()), {}, []
     for name, featurizer in model.featurizers.items():
         rows = featurizer.encode(xp, codes)
         ids, cut = featurizer.pad(xp, rows), featurizer.is_cut(rows.lengths)

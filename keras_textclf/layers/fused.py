@@ -11,7 +11,7 @@ import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
-from keras_textclf.backend.base import exporting
+from keras_textclf.backend.base import builtin_only, exporting
 from keras_textclf.layers.base import register
 from keras_textclf.layers.seeds import next_seed
 
@@ -28,6 +28,11 @@ class LayerNorm(keras.layers.LayerNormalization):
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
         if worthwhile() and self.compute_dtype == "float32":
             return ops.add(_standardize(x, self.epsilon) * self.gamma, self.beta)
+        if builtin_only.get() and self.compute_dtype == "float32":
+            # In the order that ONNX Runtime knows, and turns into one op.
+            centred = x - _row_mean(x)
+            deviation = ops.sqrt(_row_mean(ops.square(centred)) + self.epsilon)
+            return ops.add(centred / deviation * self.gamma, self.beta)
         return super().call(x)
 
 

@@ -25,8 +25,9 @@ class ExportedModel(Predictor):
     title: ClassVar[str]
     #: Empty for a folder of numbered versions. Only a format that is one file can be int8.
     suffix: ClassVar[str]
-    #: A batch holds at most this many texts, and this many bytes once they are padded.
-    _batch_texts, _batch_bytes = 256, 1 << 20
+    #: The extra that installs what it needs, if the package itself does not.
+    extra: ClassVar[str] = ""
+    _batch_size = 256
 
     def __init__(self, path: Path) -> None:
         self.metadata: dict[str, Any] = json.loads(self._open(path))
@@ -95,10 +96,5 @@ class ExportedModel(Predictor):
 
     def _batches(self, lengths: np.ndarray) -> list[list[int]]:
         """The texts' positions, in batches of about one length."""
-        order, batches, start = np.argsort(-lengths, kind="stable"), [], 0
-        while start < len(order):
-            fitting = self._batch_bytes // max(int(lengths[order[start]]), 1)
-            size = max(min(fitting, self._batch_texts), 1)
-            batches.append(order[start : start + size].tolist())
-            start += size
-        return batches
+        order, size = np.argsort(lengths, kind="stable").tolist(), self._batch_size
+        return [order[start : start + size] for start in range(0, len(order), size)]

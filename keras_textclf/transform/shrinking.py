@@ -1,4 +1,4 @@
-"""Quantising and pruning a model until its TFLite file fits, and measuring what that cost."""
+"""Quantising and pruning a model until its exported file fits, and measuring what that cost."""
 
 import itertools
 import tempfile
@@ -16,6 +16,7 @@ from keras_textclf.files import PathLike
 from keras_textclf.runtime.cuts import collected_cuts
 from keras_textclf.runtime.exported import ExportedModel
 from keras_textclf.runtime.exports import load_export
+from keras_textclf.runtime.formats import FORMATS
 from keras_textclf.transform.pruning import Pruner, estimated_size
 from keras_textclf.transform.sizes import format_size, parse_size
 
@@ -35,9 +36,10 @@ class Converted(NamedTuple):
 
 @dataclass(frozen=True)
 class Shrunk:
-    """A model whose TFLite file takes `size` bytes when exported with `quantize`."""
+    """A model whose file takes `size` bytes when exported in `format` with `quantize`."""
 
     model: TextClassifier
+    format: str
     quantize: bool
     size: int
     vocabulary_before: int
@@ -50,7 +52,7 @@ class Shrunk:
     measured_on: str
 
     def export(self, filepath: PathLike) -> Path:
-        return self.model.export(filepath, "litert", quantize=self.quantize)
+        return self.model.export(filepath, self.format, quantize=self.quantize)
 
     def to_dict(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "model"}
@@ -71,17 +73,25 @@ class Shrunk:
 
 @collected_cuts()
 def shrink(
-    model: TextClassifier, max_size: str | int, texts: Any = None, labels: Any = None
+    model: TextClassifier,
+    max_size: str | int,
+    texts: Any = None,
+    labels: Any = None,
+    *,
+    format: str = "litert",
 ) -> Shrunk:
-    """Quantise, then drop the least useful vocabulary, until the TFLite file fits `max_size`.
+    """Quantise, then drop the least useful vocabulary, until the export fits `max_size`.
 
     `texts` and `labels` only measure the cost, and should be rows that the model has not seen.
+    `format` is that of the file that must fit: "litert" or "onnx".
     """
     limit = parse_size(max_size)
+    if format not in (files := [name for name, known in FORMATS.items() if known.suffix]):
+        raise InputError(f"format is {format!r}; choose from: {', '.join(files)}.")
     if model.takes_ids:
-        raise InputError("A model built with vocab_size= has no TFLite file to shrink.")
+        raise InputError("A model built with vocab_size= has no export to shrink.")
     texts, labels, measured_on = _evidence(model, texts, labels)
-    small = fit_into(model, limit)
+    small = fit_into(model, limit, format=format)
     if labels is None:
         pairs = zip(small.exported.classify(texts), model.classify(texts), strict=True)
         metric, before, after = "agreement", 1.0, sum(a == b for a, b in pairs) / len(texts)
@@ -90,6 +100,7 @@ def shrink(
         before, after = (getattr(m.assess(texts, labels), metric) for m in (model, small.exported))
     return Shrunk(
         small.model,
+        format,
         small.quantize,
         small.size,
         vocabulary_before=_vocabulary_size(model),
@@ -106,23 +117,25 @@ def _vocabulary_size(model: TextClassifier) -> int:
     return sum(getattr(featurizer, "size", 0) for featurizer in model.featurizers.values())
 
 
-def convert(model: TextClassifier, quantize: bool) -> Converted:
+def convert(model: TextClassifier, quantize: bool, format: str = "litert") -> Converted:
     with tempfile.TemporaryDirectory() as folder:
-        write_export(model, path := Path(folder, "model.tflite"), quantize)
+        write_export(model, path := Path(folder, f"model{FORMATS[format].suffix}"), quantize)
         return Converted(model, quantize, path.stat().st_size, load_export(path))
 
 
-def fit_into(model: TextClassifier, limit: int, always_quantize: bool = False) -> Converted:
+def fit_into(
+    model: TextClassifier, limit: int, always_quantize: bool = False, format: str = "litert"
+) -> Converted:
     """The least changed model whose real file fits. Each conversion corrects the estimate."""
     model.check_finite()
     room = limit - _SLACK
     may_fit = not always_quantize and estimated_size(model, False) <= 1.1 * room
-    if may_fit and (whole := convert(model, False)).size <= room:
+    if may_fit and (whole := convert(model, False, format)).size <= room:
         return whole
     pruner, best = Pruner(model), None
     rows = pruner.rows_over(_AIM * room) if pruner.size > 1.02 * room else 0
     for attempt in itertools.count(1):
-        found = convert(pruner.without(rows) if rows else model, True)
+        found = convert(pruner.without(rows) if rows else model, True, format)
         if found.size <= room:
             best = found
         if best and (attempt > 1 or not rows or best.size >= _FULL_ENOUGH * room):

@@ -1,5 +1,6 @@
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -49,6 +50,22 @@ def test_the_printed_tflite_example_runs(exported, capsys):
     assert capsys.readouterr().out in ("card\n", "parcel\n")
 
 
+def test_an_onnx_file_fits_its_size_and_serves_the_other_commands(
+    textclf, bag, messages, tmp_path, capsys
+):
+    bag.save(saved := tmp_path / "bag.keras")
+    result = textclf("export", saved, "--to", path := tmp_path / "m.onnx", "--max-size", "300KB")
+    assert 240_000 < path.stat().st_size <= 300_000
+    text, label = messages.texts[0], messages.labels[0]
+    exec(result.out.partition("To call it:\n")[2].replace("'<text>'", repr(text)), {})
+    assert capsys.readouterr().out == f"{label}\n"
+    assert json.loads(textclf("explain", path, text, "--json").out)["label"] == label
+    assert (
+        "Accuracy"
+        in textclf("evaluate", path, Path(ktc.__file__).parent / "cli" / "demo_messages.csv").out
+    )
+
+
 def test_the_printed_request_is_safe_in_a_shell(lite, tmp_path):
     request = example_request(ktc.load_export(lite), tmp_path / "my model" / "3")
     _, _, body, url = shlex.split(request)
@@ -92,7 +109,7 @@ def test_a_poor_export_is_not_kept(textclf, model, tmp_path):
         ("evaluate LITE DATA --text-column nope", "nope"),
         ("explain LITE hello --label nope", "not one of the model's labels"),
         ("export LITE --to m.tflite", "not a .keras file"),
-        ("export m.keras --to m --quantize", "needs a --to that ends in .tflite"),
+        ("export m.keras --to m --quantize", "needs a --to that ends in .tflite or .onnx"),
         ("export m.keras --to m.h5", ".h5 is not an export format"),
         ("export m.keras --to m --min-score 0", "needs --check"),
         ("compare DATA --models fasttext,nope", "'nope' is not one of"),

@@ -1,6 +1,8 @@
 """Every architecture in every export format gives the answers of the Keras model."""
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 
@@ -9,16 +11,12 @@ from keras_textclf.export.check import AWKWARD_TEXTS
 from keras_textclf.runtime.cuts import collected_cuts
 from keras_textclf.runtime.formats import FORMATS
 from tests import c_api
-from tests.samples import exported, tickets
+from tests.samples import exported, label_of, tickets
 
 TEXTS = [*AWKWARD_TEXTS, *tickets()[0][::3], " ".join(tickets()[0]), "late 车 " * 20_000]
 SUFFIXES = [format.suffix for format in FORMATS.values()]
 
 pytestmark = pytest.mark.usefixtures("exports")
-
-
-def as_text(label):
-    return label if isinstance(label, str) else bytes(label).decode()
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES, ids=list(FORMATS))
@@ -32,7 +30,7 @@ def test_every_output_agrees(name, model, suffix):
     for text, probabilities in zip(TEXTS[:-1], expected, strict=False):
         outputs = export.serve([text.encode()])
         (column,) = np.flatnonzero(outputs["decided"][0])
-        assert as_text(outputs["label"][0]) == model.label_names[column]
+        assert label_of(outputs) == model.label_names[column]
         best = pytest.approx(probabilities.max(), abs=1e-4)
         assert outputs["score"][0] == best and probabilities[column] == best
 
@@ -61,3 +59,13 @@ def test_tflite_runs_without_signatures_and_with_padding(name, model):
             lite.invoke()
             found = lite.get_tensor(first_output["index"])
             np.testing.assert_allclose(found, [expected], atol=1e-4)
+
+
+@pytest.mark.parametrize("quantize", [False, True])
+def test_onnx_is_standard_and_loads_without_warnings(name, quantize, capfd):
+    path = exported(name, ".onnx", quantize)
+    onnx.checker.check_model(path)
+    assert [opset.domain for opset in onnx.load(path).opset_import] == [""]
+    capfd.readouterr()
+    onnxruntime.InferenceSession(path)
+    assert capfd.readouterr().err == ""

@@ -16,10 +16,17 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 import keras_textclf as ktc
 from keras_textclf.errors import ExportError, InputError
 from keras_textclf.export import exporting
-from keras_textclf.export.graph_ops import codes_of_bytes, codes_of_strings
+from keras_textclf.export.decoding import (
+    ByteLimit,
+    codes_of_bytes,
+    codes_of_one_text,
+    codes_of_strings,
+)
+from keras_textclf.runtime.formats import FORMATS
 from keras_textclf.runtime.versions import publish
-from keras_textclf.text.arrays import code_points
-from tests.samples import build_tiny, tickets, trained
+from keras_textclf.text.arrays import NUMPY, code_points
+from keras_textclf.text.ragged import keep_ends
+from tests.samples import build_tiny, label_of, tickets, trained
 
 TEXTS, LABELS = tickets()
 
@@ -29,12 +36,33 @@ def version(tmp_path_factory):
     return trained("fasttext").export(tmp_path_factory.mktemp("models") / "tickets" / "7")
 
 
-@given(st.lists(st.one_of(st.binary(max_size=3), st.text(max_size=3).map(str.encode)), max_size=8))
-def test_every_runtime_decodes_bytes_alike(parts):
-    data = b"".join(parts)
-    expected = code_points([data.decode(errors="ignore")]).tolist()
-    assert codes_of_bytes(np.frombuffer(data, np.uint8)[None]).numpy().tolist() == expected
-    assert codes_of_strings(tf.constant([data])).numpy().tolist() == expected
+PARTS = st.one_of(st.binary(max_size=3), st.text(max_size=3).map(str.encode))
+
+
+def padded(texts):
+    return np.array(texts, bytes).view(np.uint8).reshape(len(texts), -1)
+
+
+def decoded_by_each(texts, limit):
+    """The code points that the three formats' decoders give."""
+    alone = [codes_of_one_text(np.frombuffer(text, np.uint8), limit) for text in texts]
+    batches = codes_of_bytes(padded(texts), limit), codes_of_strings(tf.constant(texts), limit)
+    return [np.concatenate(alone), *(codes.numpy() for codes in batches)]
+
+
+@given(st.lists(st.lists(PARTS, max_size=8).map(b"".join), min_size=1, max_size=3))
+def test_every_runtime_decodes_bytes_alike(texts):
+    expected = code_points([text.decode(errors="ignore") for text in texts]).tolist()
+    for codes in decoded_by_each(texts, ByteLimit(100, 100)):
+        assert codes.tolist() == expected
+
+
+@given(st.lists(st.text("aé好𠀀", max_size=30), min_size=1, max_size=3), st.sampled_from([0, 2, 3]))
+def test_the_bytes_that_are_decoded_hold_all_that_a_model_reads(texts, tail):
+    expected = keep_ends(NUMPY, code_points(texts), 3, tail).tolist()
+    for codes in decoded_by_each([text.encode() for text in texts], ByteLimit(12, 4 * tail)):
+        assert len(codes) <= len(texts) * (12 + 4 * tail + 1)
+        assert keep_ends(NUMPY, codes, 3, tail).tolist() == expected
 
 
 def test_an_existing_version_is_never_replaced(version):
@@ -76,21 +104,41 @@ def test_an_export_that_disagrees_is_not_kept(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
-def test_thresholds_and_chinese_words_are_in_both_exports(multi_label, tmp_path):
-    texts = ["我 要 退款", "快递 很 慢", "退款 快递", "你好 啊"] * 8
-    labels = ([[1], [2], [1, 2], []] if multi_label else [1, 2, 1, 3]) * 8
+def test_thresholds_and_chinese_words_are_in_every_export(multi_label, tmp_path):
+    texts = ["我 要 退款", "快递 很 慢", "退款 快递", "你好 啊", "慢 啊 退款"] * 8
+    several = [["钱"], ["late"], ["late", "钱"], [], ["a", "late", "钱"]]
+    labels = (several if multi_label else [1, 2, 1, 3, 1]) * 8
     model = build_tiny("textcnn", texts, labels, learning_rate=0.03)
     model.fit(epochs=15, validation_split=0, verbose=0)
-    raw = [text.replace(" ", "") for text in texts[:4]]
-    assert model.classify(raw) == labels[:4]
+    raw = [text.replace(" ", "") for text in texts[:5]]
+    assert model.classify(raw) == labels[:5]
     model.calibration.temperature.assign(3.0)
-    model.set_threshold(2, 0.4 if multi_label else 1.0)
-    expected = model.classify(raw)
-    assert multi_label or expected[1] != 2
-    served, lite = (ktc.load_export(model.export(tmp_path / n)) for n in ("m", "m.tflite"))
-    assert served.classify(raw) == lite.classify(raw) == expected
-    joined = ["|".join(map(str, x)) if multi_label else str(x) for x in expected]
-    assert [label.decode() for label in served.serve(raw)["label"]] == joined
+    model.set_threshold(*(("late", 0.4) if multi_label else (2, 1.0)))
+    expected, probabilities = model.classify(raw), model.predict(raw)
+    assert [] in expected if multi_label else expected[1] != 2
+    joined = ["|".join(x) if multi_label else str(x) for x in expected]
+    decided = model.head.decide(probabilities, model.thresholds)
+    scores = model.head.confidence(probabilities, decided)
+    # Its two ends differ, and the model reads both.
+    huge = ["退款" * 300 + "好" * 3_000_000 + "快递" * 300, "慢"]
+    for format in FORMATS.values():
+        export = ktc.load_export(model.export(tmp_path / f"m{format.suffix}"))
+        assert export.classify(raw) == expected
+        assert export.metadata["head"] == model.head.kind
+        outputs = [export.serve([text.encode()]) for text in raw]
+        assert [label_of(output) for output in outputs] == joined
+        assert [output["decided"][0].tolist() for output in outputs] == decided.tolist()
+        np.testing.assert_allclose([output["score"][0] for output in outputs], scores, atol=1e-4)
+        with pytest.warns(ktc.CutWarning, match="1 of 2 texts were cut"):
+            found = export.predict(huge)
+        np.testing.assert_allclose(found, model.predict(huge), atol=1e-4)
+
+
+def test_describe_names_the_labels_for_each_text_of_a_batch(version):
+    loaded = tf.saved_model.load(str(version))
+    outputs = loaded.signatures["describe"](text=tf.constant(["", "a"]))
+    assert outputs["label_names"].numpy().tolist() == [[b"10", b"2", b"b"]] * 2
+    assert {value.shape[0] for value in outputs.values()} == {2}
 
 
 @pytest.mark.skipif(

@@ -73,6 +73,7 @@ def test_an_ensemble_is_an_ordinary_model(tmp_path):
     assert float(printed) == pytest.approx(model.predict("late")[0, 0], abs=1e-5)
     model.export(tmp_path / "served")
     model.export(tmp_path / "both.tflite")
+    model.export(tmp_path / "both.onnx")
     assert len(ktc.retrain(model, TEXTS, LABELS, epochs=1, verbose=0).featurizers) == 2
 
 

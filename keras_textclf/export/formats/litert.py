@@ -14,7 +14,7 @@ from ai_edge_litert import schema_py_generated as schema
 from keras_textclf.backend import Tensor
 from keras_textclf.backend.base import builtin_only
 from keras_textclf.core.network import Network
-from keras_textclf.export.graph_ops import codes_of_bytes
+from keras_textclf.export.decoding import ByteLimit, codes_of_one_text
 from keras_textclf.export.serving import (
     label_bytes,
     metadata_of,
@@ -38,9 +38,10 @@ def write(model: Network, path: Path, quantize: bool) -> None:
 
     def serve(text: Tensor) -> dict[str, Tensor]:
         # LiteRT lets a client resize any axis. This fails on several texts, instead of mixing them.
-        text = tf.reshape(tf.reshape(text, [tf.shape(text)[1]]), [1, -1])
+        text = tf.reshape(text, [tf.shape(text)[1]])
+        codes = codes_of_one_text(text, ByteLimit.of(model))
         # Java cannot call a signature that has no input, so the metadata is here too.
-        return {**outputs_of(model, codes_of_bytes(text), 1, label_bytes), **labels()}
+        return {**outputs_of(model, codes, 1, label_bytes), **labels()}
 
     text = tf.TensorSpec([1, None], tf.uint8, name="text")
     signatures: Any = {"serving_default": (serve, [text]), f"{_SORTS_LAST}labels": (labels, [])}

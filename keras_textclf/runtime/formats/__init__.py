@@ -18,7 +18,7 @@ SUFFIXES = " or ".join(format.suffix for format in FORMATS.values() if format.su
 #: A path that ends in one of these is meant as a file, so it must not become a folder.
 _OTHER_FILES = (
     ".bin .ckpt .csv .engine .ftz .gguf .gz .h5 .hdf5 .joblib .json .keras .lite .litert .mlmodel "
-    ".mlmodelc .mlpackage .npz .onnx .ort .pb .pbtxt .pickle .pkl .pmml .pt .pt2 .pte .pth "
+    ".mlmodelc .mlpackage .npz .ort .pb .pbtxt .pickle .pkl .pmml .pt .pt2 .pte .pth "
     ".safetensors .tar .tfjs .tgz .torchscript .trt .txt .xml .zip"
 )
 

@@ -19,7 +19,7 @@ print(run(text=text)['label'].tobytes().decode())"""
 
 class LiteModel(ExportedModel):
     name, title, suffix = "litert", "TFLite", ".tflite"
-    _batch_texts = 1
+    _batch_size = 1
 
     @classmethod
     def recognizes(cls, path: Path) -> bool:
@@ -50,4 +50,4 @@ class LiteModel(ExportedModel):
     def serve(self, texts: list[bytes]) -> Outputs:
         (text,) = texts
         with self._lock:
-            return self._run(text=np.frombuffer(text + b"\0", np.uint8)[None])
+            return self._run(text=np.frombuffer(text or b"\0", np.uint8)[None])

@@ -1,0 +1,68 @@
+"""Running an ONNX file, on ONNX Runtime."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from keras_textclf.errors import require
+from keras_textclf.runtime.exported import NOT_OURS, ExportedModel, Outputs
+from keras_textclf.threads import core_count, in_threads
+
+_EXAMPLE = """\
+import numpy as np
+import onnxruntime
+session = onnxruntime.InferenceSession({path!r})
+text = np.frombuffer({text!r}.encode(), np.uint8)[None]
+print(session.run(['label'], {{'text': text}})[0][0])"""
+_ERRORS_ONLY = 3
+#: The bytes in a batch, and the padding among them, which costs an encoder as much as text.
+_BATCH_BYTES, _BATCH_PADDING = 1 << 15, 512
+
+
+class OnnxModel(ExportedModel):
+    name, title, suffix = "onnx", "ONNX", ".onnx"
+    extra = "onnx"
+
+    @classmethod
+    def recognizes(cls, path: Path) -> bool:
+        return path.is_file() and path.suffix.lower() == cls.suffix
+
+    @staticmethod
+    def example_call(path: Path, text: str) -> str:
+        return _EXAMPLE.format(path=str(path), text=text)
+
+    def _open(self, path: Path) -> str:
+        runtime = require("onnxruntime", self.extra)
+        options = runtime.SessionOptions()
+        options.log_severity_level = _ERRORS_ONLY
+        options.intra_op_num_threads = core_count()
+        # Threads that spin while they wait would take the cores from other batches.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        content, errors = path.read_bytes(), runtime.capi.onnxruntime_pybind11_state
+        try:
+            self._session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        except errors.InvalidProtobuf as error:
+            raise ValueError("it is cut short, damaged or no ONNX file") from error
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        if not {"metadata", "probabilities"} <= set(self._outputs):
+            raise ValueError(NOT_OURS)
+        return self.serve([b""])["metadata"][0]
+
+    def serve(self, texts: list[bytes]) -> Outputs:
+        padded = np.array(texts, bytes).view(np.uint8).reshape(len(texts), -1)
+        return dict(zip(self._outputs, self._session.run(None, {"text": padded}), strict=True))
+
+    def _batches(self, lengths: np.ndarray) -> list[list[int]]:
+        order, batches = np.argsort(-lengths, kind="stable"), []
+        while len(order):
+            longest = lengths[order[0]]
+            fitting = order[: _BATCH_BYTES // max(longest, 32)]
+            padding = np.cumsum(longest - lengths[fitting])
+            size = max(np.count_nonzero(padding <= _BATCH_PADDING), 1)
+            batches.append(order[:size].tolist())
+            order = order[size:]
+        return batches
+
+    def _serve_all(self, batches: Iterable[list[bytes]]) -> Iterator[Outputs]:
+        return in_threads(self.serve, batches)

@@ -1,0 +1,1 @@
+"""The exports' benchmark: `python -m tools.runtimes DATA RELEASED`."""
