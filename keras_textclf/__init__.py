@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # What an editor sees.
     from keras_textclf.errors import CutWarning as CutWarning
     from keras_textclf.errors import InputError as InputError
     from keras_textclf.errors import UselessModelWarning as UselessModelWarning
+    from keras_textclf.labeling.auditing import audit as audit
     from keras_textclf.models.adversarial_lstm import (
         build_adversarial_lstm as build_adversarial_lstm,
     )
@@ -59,6 +60,7 @@ _HOMES = {
     "pretrain_elmo": "pretraining.elmo",
     "auto_train": "search.auto",
     "compare": "search.comparison",
+    "audit": "labeling.auditing",
     "SklearnClassifier": "sklearn",
     **{f"build_{name}": f"models.{name}" for name in model_names()},
 }

@@ -13,10 +13,16 @@ if TYPE_CHECKING:
 
 
 def fit_safely(
-    fit: Callable[..., object], out: Path, resume: bool | None, log_dir: str | None
+    fit: Callable[..., object],
+    out: Path,
+    resume: bool | None,
+    log_dir: str | None,
+    stops_early: bool,
 ) -> "TextClassifier":
     """Call `fit` with a backup file and callbacks, and return the model that it trained."""
     keras = import_keras()
+    from keras_textclf.cli.training_progress import TrainingProgress
+
     backup = out.with_name(f"{out.name}.resume")
     if not resume:
         backup.unlink(missing_ok=True)
@@ -29,7 +35,7 @@ def fit_safely(
     boards = [keras.callbacks.TensorBoard(log_dir)] if log_dir else []
     try:
         with progress():
-            fit(backup=backup, callbacks=[history, *boards])
+            fit(backup=backup, callbacks=[history, TrainingProgress(stops_early), *boards])
     except KeyboardInterrupt:
         if not getattr(history, "epoch", None):
             raise KeyboardInterrupt(f"No epoch had finished, so {out} was not written.") from None

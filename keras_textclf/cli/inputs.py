@@ -1,12 +1,15 @@
 """Opening the models and data files that commands are given."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import keras_textclf as ktc
 from keras_textclf.cli.console import say
 from keras_textclf.data.dataset import Dataset, Records, read_records
+from keras_textclf.data.joined import Joined
 from keras_textclf.data.readers.source import COMPRESSED
+from keras_textclf.data.writers import LABEL_JOINER
 
 #: A file of more bytes than this is read again for each pass, instead of being held in memory.
 STREAM_FROM = 32 << 20
@@ -40,8 +43,18 @@ def open_dataset(path: str, reading: Any, like: Any = None, stream: bool = False
 def read_labelled(path: str, reading: Any, like: Any = None, stream: bool = False) -> Dataset:
     """A dataset, whose summary has been printed."""
     data = open_dataset(path, reading, like, stream)
-    say(data.summary())
+    say(data.summary(most=5))
     return data
+
+
+def read_several(paths: Sequence[str], reading: Any, like: Any = None) -> Dataset:
+    """As one data set. The flags that describe a file's layout are for the first file alone."""
+    first = read_labelled(paths[0], reading, like, is_large(paths[0]))
+    rest = {name: reading[name] for name in ("skip_incomplete", "keep_label") if name in reading}
+    if first.multi_label:
+        rest["label_separator"] = LABEL_JOINER
+    others = [read_labelled(path, rest, first, is_large(path)) for path in paths[1:]]
+    return Joined([first, *others]) if others else first
 
 
 def open_records(path: str, reading: Any, like: Any) -> Records:

@@ -40,6 +40,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
         models,
         compare,
         distill,
+        audit,
+        suggest,
         pretrain_elmo,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,20 +1,16 @@
 """textclf predict"""
 
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
 from keras_textclf.cli import options
-from keras_textclf.cli.console import UTF8, say
+from keras_textclf.cli.console import say
 from keras_textclf.cli.inputs import open_model, open_records, say_notes
+from keras_textclf.cli.rows import RowOutput, output_options
 from keras_textclf.data.dataset import Record
-from keras_textclf.data.writers import WRITERS
-from keras_textclf.files import atomic, check_not_input
 from keras_textclf.runtime.cuts import collected_cuts
 from keras_textclf.runtime.predictor import Predictor
 
@@ -26,12 +22,7 @@ _DIGITS = 6
 @click.command()
 @options.model_argument
 @click.argument("file", default="-")
-@click.option("--out", "-o", default="-", metavar="FILE", help="Write here, all or nothing.")
-@click.option(
-    "--output-format",
-    type=click.Choice(list(WRITERS)),
-    help="By default csv, unless --out ends in .jsonl.",
-)
+@output_options
 @click.option("--min-confidence", type=options.Share(), help="Give no label below this score.")
 @click.option("--top-k", type=options.COUNT, help="Add this many best labels and their scores.")
 @click.option("--probabilities", is_flag=True, help="Add the probability of every label.")
@@ -44,14 +35,12 @@ def predict(
     MODEL is a .keras file, a SavedModel folder or a .tflite file. The output has one row for each
     input row, in order, with the input's columns and then label and score.
     """
-    if out != "-":
-        check_not_input(out, model_path, file)
+    output = RowOutput(out, output_format, model_path, file)
     model = open_model(model_path)
     answers = Answers(model, **wanted)
     records = open_records(file, reading, model)
-    implied = "jsonl" if Path(out).suffix.lower() in (".jsonl", ".ndjson") else "csv"
-    with _output(out) as stream, collected_cuts() as cuts:
-        writer = WRITERS[output_format or implied](stream, records.columns, answers.columns)
+    with output.open() as stream, collected_cuts() as cuts:
+        writer = output.writer(stream, records.columns, answers.columns)
         for chunk in _chunks(records, len(model.label_names)):
             for record, values in zip(chunk, answers.of([r.text for r in chunk]), strict=True):
                 writer.write(record.cells, values)
@@ -107,16 +96,3 @@ def _chunks(records: Iterable[Record], labels: int) -> Iterator[list[Record]]:
             chunk, items = [], 0
     if chunk:
         yield chunk
-
-
-@contextmanager
-def _output(out: str) -> Iterator[TextIO]:
-    path = Path(out)
-    if out == "-":
-        yield sys.stdout
-    elif path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
-        with path.open("w", newline="", **UTF8) as stream:
-            yield stream
-    else:
-        with atomic(path) as draft, draft.open("w", newline="", **UTF8) as stream:
-            yield stream

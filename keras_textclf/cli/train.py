@@ -12,10 +12,12 @@ from keras_textclf.cli import options
 from keras_textclf.cli.builder_flags import BuilderCommand, builder_options
 from keras_textclf.cli.console import progress, say, show
 from keras_textclf.cli.fitting import fit_safely
-from keras_textclf.cli.inputs import is_large, read_labelled, read_unlabeled
+from keras_textclf.cli.inputs import read_labelled, read_several, read_unlabeled
 from keras_textclf.cli.options import COUNT, LabelValue, Share, given, refuse
 from keras_textclf.cli.outputs import fail_if_useless, save_model, shrink_to
+from keras_textclf.cli.training_result import training_result
 from keras_textclf.data.dataset import Dataset
+from keras_textclf.data.inspection import few_rows_hint
 from keras_textclf.errors import ExportError, InputError
 from keras_textclf.files import check_not_input
 from keras_textclf.models import get_builder, model_names
@@ -30,7 +32,7 @@ _AUTO = ("time_budget", "pretrained")
 
 
 @click.command(cls=BuilderCommand)
-@options.data_argument
+@click.argument("data_paths", nargs=-1, required=True, metavar="DATA...")
 @options.out_option
 @click.option(
     "--model",
@@ -78,7 +80,7 @@ _AUTO = ("time_budget", "pretrained")
 @options.reads_labels
 @click.pass_context
 def train(context: click.Context, /, **values: Any) -> None:
-    """Train a classifier on a labelled file.
+    """Train a classifier on one or more labelled files.
 
     Each architecture adds flags of its own, such as --embeddings, --max-length or --dropout.
     `textclf models NAME` lists them.
@@ -94,7 +96,7 @@ def train(context: click.Context, /, **values: Any) -> None:
 class Training:
     """One run of the command. The fields are its options."""
 
-    data_path: str
+    data_paths: tuple[str, ...]
     out: Path
     model: str
     earlier: str | None
@@ -112,11 +114,11 @@ class Training:
     def run(self) -> None:
         self._check_options()
         # Going on from a model may replace it: that is what --from with the same --out asks for.
-        check_not_input(self.out, self.data_path, self.validation, self.builder.get("unlabeled"))
+        check_not_input(self.out, *self.data_paths, self.validation, self.builder.get("unlabeled"))
         if self.distributed:
             ktc.join_cluster()
         old = ktc.load_model(self.earlier) if self.earlier else None
-        data = read_labelled(self.data_path, self.reading, old, is_large(self.data_path))
+        data = read_several(self.data_paths, self.reading, old)
         held = read_labelled(self.validation, self.reading, data) if self.validation else None
         known = {str(label) for label in [*data.label_counts, *(old.label_names if old else ())]}
         for name, pairs in ("precision", self.precision), ("class-weight", self._weights):
@@ -130,6 +132,10 @@ class Training:
             raise InputError(f"{error} The model was saved without that.") from error
         save_model(model, self.out, self.max_size)
         fail_if_useless(model)
+        click.echo(training_result(model, self.out))
+        is_pretrained = self.auto.get("pretrained") or self.model in ("bert", "elmo")
+        if not is_pretrained and (hint := few_rows_hint(data.label_counts)):
+            say(hint)
 
     @property
     def _weights(self) -> list[tuple[str, float]]:
@@ -170,7 +176,9 @@ class Training:
         if "class_weight" in settings:
             settings["class_weight"] = dict(self._weights) or "balanced"
         fit = self._build(data).fit if old is None else partial(ktc.retrain, old, data)
-        return fit_safely(partial(fit, **settings), self.out, self.resume, self.log_dir)
+        return fit_safely(
+            partial(fit, **settings), self.out, self.resume, self.log_dir, "epochs" not in self.fit
+        )
 
     def _build(self, data: Dataset) -> "TextClassifier":
         settings = dict(self.builder)

@@ -19,6 +19,7 @@ from keras_textclf.text.duplicates import Signatures
 from keras_textclf.text.scanning import count_tokens
 
 RARE = 5  # a label with fewer rows can be neither learned nor validated
+FEW = 30  # the median label's rows, below which pretraining brings most
 IMBALANCED = 10  # commonest label over rarest
 _SCRIPTS = {"CJK": "Han", "IDEOGRAPHIC": "Han", "HIRAGANA": "Kana", "KATAKANA": "Kana"}
 
@@ -115,8 +116,18 @@ class Inspection:
         if self.test_rows is not None:
             lines.append(f"Test file: {self.test_rows:,} rows, {self.test_overlap:,} overlapping")
         lines += [f"Note: {note}" for note in self.notes]
+        lines += filter(None, [few_rows_hint(self.label_counts)])
         lines += [f"Problem: {problem}" for problem in self.problems] or ["No problems found."]
         return "\n".join(lines)
+
+
+def few_rows_hint(label_counts: dict[Label, int]) -> str | None:
+    if (typical := int(np.median(list(label_counts.values())))) >= FEW:
+        return None
+    return (
+        f"With about {typical} rows for each label, a pretrained encoder is likely to be several "
+        "points better, often ten: try textclf train with --model auto --pretrained."
+    )
 
 
 def inspect_dataset(

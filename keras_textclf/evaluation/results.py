@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from keras_textclf.evaluation.tables import Tabular
 from keras_textclf.evaluation.terminal import format_table, printable
 
 HEADLINES = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "micro_f1": "Micro F1"}
@@ -44,7 +45,7 @@ class OperatingPoint(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Tabular):
     """A model's figures on labelled texts, from 0 to 1. Print it, or call `to_dict`.
 
     For a multi-label model a row is correct when its whole set of labels is. `intervals` holds the
@@ -88,6 +89,16 @@ class Evaluation:
         more = f" and {others:,} more" if others > 0 else ""
         return f"Labels that the model never saw, counted as errors: {names}{more}"
 
+    def records(self) -> list[dict[str, Any]]:
+        return [score._asdict() for score in self.per_label]
+
+    def _caption(self) -> str:
+        figures = (
+            f"{title} {value:.1%} ({low:.1%} to {high:.1%})"
+            for title, value, low, high in self.headlines
+        )
+        return f"{', '.join(figures)}, on {self.rows:,} rows. {self.unseen_note}"
+
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values that `json.dumps` accepts."""
         return {
@@ -96,7 +107,7 @@ class Evaluation:
             **{key: getattr(self, key) for key in HEADLINES},
             "intervals": {key: list(interval) for key, interval in self.intervals.items()},
             "calibration_error": self.calibration_error,
-            "per_label": [score._asdict() for score in self.per_label],
+            "per_label": self.records(),
             "confusions": [confusion._asdict() for confusion in self.worst_confusions],
             "coverage": [point._asdict() for point in self.coverage],
             "unseen_labels": self.unseen_labels,
@@ -104,12 +115,12 @@ class Evaluation:
 
     def __repr__(self) -> str:
         headlines = [
-            ("Rows", f"{self.rows:,}", ""),
             *(
                 (title, f"{value:.1%}", f"(95% interval {low:.1%} to {high:.1%})")
                 for title, value, low, high in self.headlines
             ),
             ("Calibration error", f"{self.calibration_error:.3f}", ""),
+            ("Rows", f"{self.rows:,}", ""),
         ]
         scores = [
             (s.label, f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", f"{s.support:,}")

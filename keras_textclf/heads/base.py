@@ -150,6 +150,11 @@ class Head(LabelSet, ABC):
         """Each row's cross-entropy."""
 
     @abstractmethod
+    def chosen(self, probabilities: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, int]:
+        """[rows, choices]: the probability of each choice that the targets make; and in how many
+        other ways a choice can go."""
+
+    @abstractmethod
     def logit_variance(self, logits: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """For each row, the variance of the summed logits of labels drawn at these odds."""
 
@@ -174,6 +179,10 @@ class Head(LabelSet, ABC):
     @abstractmethod
     def confidence(self, probabilities: Array, decided: Array, xp: Any = np) -> Array:
         """The probability that each answer of `decide` is right."""
+
+    @abstractmethod
+    def margins(self, probabilities: np.ndarray) -> np.ndarray:
+        """How far each row is from another answer, from 0 to 1."""
 
     @abstractmethod
     def named(self, decided: np.ndarray) -> list[Any]:

@@ -79,6 +79,9 @@ class MultiLabel(Head):
         softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
         return (softplus - targets * logits).mean(axis=1)
 
+    def chosen(self, probabilities: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, int]:
+        return np.where(self.flags(targets), probabilities, 1 - probabilities), 1
+
     def logit_variance(self, logits: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         return (probabilities * (1 - probabilities) * np.square(logits)).sum(axis=1)
 
@@ -124,6 +127,9 @@ class MultiLabel(Head):
     def confidence(self, probabilities: Array, decided: Array, xp: Any = np) -> Array:
         """That of the whole set, with the labels taken as independent."""
         return xp.prod(xp.where(decided, probabilities, 1 - probabilities), axis=1)
+
+    def margins(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.abs(2 * probabilities - 1).min(axis=1)
 
     def named(self, decided: np.ndarray) -> list[Any]:
         return [list(compress(self.names, row)) for row in decided.tolist()]

@@ -78,6 +78,9 @@ class SingleLabel(Head):
         logits = logits - logits.max(axis=1, keepdims=True)
         return np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(len(logits)), targets]
 
+    def chosen(self, probabilities: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, int]:
+        return np.take_along_axis(probabilities, targets[:, None], axis=1), len(self.names) - 1
+
     def logit_variance(self, logits: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         mean = (probabilities * logits).sum(axis=1, keepdims=True)
         return (probabilities * np.square(logits - mean)).sum(axis=1)
@@ -100,6 +103,10 @@ class SingleLabel(Head):
 
     def confidence(self, probabilities: Array, decided: Array, xp: Any = np) -> Array:
         return xp.max(xp.where(decided, probabilities, 0.0), axis=1)
+
+    def margins(self, probabilities: np.ndarray) -> np.ndarray:
+        second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
+        return first - second
 
     def named(self, decided: np.ndarray) -> list[Any]:
         return [self.names[column] for column in decided.argmax(axis=1).tolist()]

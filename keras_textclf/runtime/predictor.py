@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from keras_textclf.checks import check_count
+from keras_textclf.data.examples import as_texts
 from keras_textclf.data.labels import Label
 from keras_textclf.errors import InputError
 from keras_textclf.evaluation.explanation import Explanation, explain_by_occlusion
@@ -11,6 +13,7 @@ from keras_textclf.evaluation.metrics import evaluate_predictions
 from keras_textclf.evaluation.results import Evaluation
 from keras_textclf.heads import Head, SingleLabel
 from keras_textclf.runtime.cuts import collected_cuts
+from keras_textclf.runtime.suggestions import most_instructive
 from keras_textclf.text.scanning import token_spans
 
 
@@ -66,6 +69,16 @@ class Predictor:
 
         with collected_cuts():
             return explain_by_occlusion(self.predict, text, token_spans(text), self.head, choose)
+
+    def suggest(self, texts: Any, count: int = 50) -> list[int]:
+        """The positions of the unlabelled texts that are most worth a label, the best first.
+
+        They are texts that the model is unsure of, and unlike each other. Blank texts and
+        near-duplicates are passed over, so there may be fewer than `count`.
+        """
+        check_count(count, "count")
+        texts = as_texts(getattr(texts, "texts", texts), columns=self.text_columns)
+        return most_instructive(texts, self.predict(texts), self.head, count) if texts else []
 
     def assess(self, texts: Any, labels: Any) -> Evaluation:
         """Accuracy, F1 per label, confusions and calibration on labelled texts."""

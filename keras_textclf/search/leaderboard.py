@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from keras_textclf.evaluation.tables import Tabular
 from keras_textclf.evaluation.terminal import format_table, printable
 from keras_textclf.transform.sizes import format_size
 
@@ -43,7 +44,7 @@ class Entry:
 
 
 @dataclass
-class Leaderboard:
+class Leaderboard(Tabular):
     """`entries` are kept in order of `score`, the best first."""
 
     entries: list[Entry]
@@ -61,6 +62,13 @@ class Leaderboard:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [asdict(entry) for entry in self.entries]
+
+    def _caption(self) -> str:
+        chosen = f" Chosen: {self.chosen}." if self.chosen else ""
+        return f"The score is {self.metric} on held-out rows.{chosen} {self.note}"
 
     def __str__(self) -> str:
         scored = [entry for entry in self.entries if entry.score is not None]

@@ -25,7 +25,7 @@ from keras_textclf.training.backup import Backup, learned_before
 from keras_textclf.training.batcher import Batcher
 from keras_textclf.training.calibrator import Calibrator
 from keras_textclf.training.labeled import Labeled
-from keras_textclf.training.memory import Memory
+from keras_textclf.training.memory import HeldRows, Memory
 from keras_textclf.training.optimizer import RowSparseAdam
 from keras_textclf.training.refit import Refit
 from keras_textclf.training.scoring import score
@@ -90,7 +90,7 @@ class Fit:
         backups = self._backups(supervisor, data, signatures, learned)
         trained_on = np.concatenate([batcher.data.rows for batcher in batchers])
         description.learned = learned.plus(signatures.wording[np.unique(trained_on)])
-        memory.held_out = memory.refit = memory.uselessness = None
+        memory.held_out = memory.held_rows = memory.refit = memory.uselessness = None
         try:
             history = supervisor.train(
                 [*backups, *self.callbacks],
@@ -102,6 +102,10 @@ class Fit:
             memory.held_out = supervisor.finish()
             raise
         memory.held_out = supervisor.finish()
+        if validation is not None and memory.held_out is not None:
+            # Training that was stopped in its first epoch may not have reached every fold.
+            rows = np.concatenate([fold.rows for fold in validation.folds])[: len(memory.held_out)]
+            memory.held_rows = HeldRows(validation.folds[0].examples, rows, bool(split.folds))
         kept = supervisor.epoch if supervisor.kept is None else supervisor.kept.epoch + 1
         if validation is not None and len(split.folds) == 1:
             memory.refit = Refit(

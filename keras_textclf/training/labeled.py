@@ -32,6 +32,8 @@ class Labeled:
     unseen: list[list[Label]]
     #: A number for each row, which near-duplicates share if they are training data.
     groups: np.ndarray
+    #: Where the texts came from, unless arrays or ids were given.
+    examples: Examples | None
 
     @classmethod
     def for_training(
@@ -72,7 +74,8 @@ class Labeled:
         corpus = corpus.close() if arrays is None else Corpus.of_arrays(arrays)
         weights = _sample_weights(weights, count)
         rows = np.arange(count)
-        return cls(corpus, head, np.concatenate(targets), weights, rows, unseen, groups=rows)
+        source = examples if arrays is None and not model.takes_ids else None
+        return cls(corpus, head, np.concatenate(targets), weights, rows, unseen, rows, source)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -3,8 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from keras_textclf.data.examples import Examples
 from keras_textclf.evaluation.held_out import HeldOut
+
+
+@dataclass
+class HeldRows:
+    """Where the rows of `Memory.held_out` are, in its order."""
+
+    #: None if the model was given arrays or ids, and no texts.
+    examples: Examples | None
+    positions: np.ndarray
+    #: Whether they are rows of the training data, whose words the vocabulary has counted.
+    in_vocabulary: bool
 
 
 @dataclass
@@ -16,6 +29,7 @@ class Memory:
     embedding_coverage: float | None = None
     #: The calibrated logits for the rows that the last fit held out.
     held_out: HeldOut | None = None
+    held_rows: HeldRows | None = None
     #: Finishes the last fit on its held-out rows, if that has not been done. Its argument is the
     #: share of the usual steps to take.
     refit: Callable[[float], object] | None = None

@@ -23,8 +23,13 @@ def fits(monkeypatch):
 
 
 def test_default_training(trained, model, folder):
-    assert trained.out.startswith(f"Saved {model}") and trained.out.count("\n") == 1
-    assert "60 rows, 2 labels" in trained.err and "Epoch 1/" in trained.err
+    assert trained.out.startswith(f"Saved {model}")
+    assert "60 rows, 2 labels" in trained.err and "Epoch 1: loss" in trained.err
+    assert "Accuracy on 60 held-out rows: 100.0% (95% interval 94.0% to 100.0%)" in trained.out
+    assert "commonest label alone gets 50.0%" in trained.out
+    assert trained.out.endswith(
+        f"Next: textclf export {model} --to {model.with_suffix('.tflite')}\n"
+    )
     loaded = ktc.load_model(model)
     assert loaded.description.architecture == "fasttext"
     assert loaded.text_columns == ["it's $ubject", "text"]
