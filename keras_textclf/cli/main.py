@@ -11,6 +11,7 @@ import click
 from keras_textclf import __version__
 from keras_textclf.allocator import take_over_allocators
 from keras_textclf.cli import console
+from keras_textclf.cli.audit import audit
 from keras_textclf.cli.compare import compare
 from keras_textclf.cli.demo import demo
 from keras_textclf.cli.distill import distill
@@ -21,6 +22,7 @@ from keras_textclf.cli.inspect import inspect
 from keras_textclf.cli.models import models
 from keras_textclf.cli.predict import predict
 from keras_textclf.cli.pretrain_elmo import pretrain_elmo
+from keras_textclf.cli.suggest import suggest
 from keras_textclf.cli.train import train
 from keras_textclf.errors import ExportError, InputError, TrainingError
 

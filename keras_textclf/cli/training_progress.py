@@ -18,6 +18,9 @@ class TrainingProgress(keras.callbacks.ProgbarLogger):
         self._stops_early, self._is_live = stops_early, sys.stderr.isatty()
         self._scores, self._drawn = "", 0.0
 
+    def set_params(self, params: dict[str, Any]) -> None:
+        self.params = params
+
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch, self._began = epoch + 1, monotonic()
 

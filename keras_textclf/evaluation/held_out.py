@@ -13,13 +13,15 @@ from keras_textclf.heads import Head
 _TEMPERATURE_LIMIT = 100.0
 #: How far the logarithm of the temperature is expected to be from 0, and from an earlier one's.
 _WIDE_VARIANCE, _NARROW_VARIANCE = 4.0, 0.1
-#: With no rows, confidence is lowered by this many standard errors; with this many, by half that.
-_CAUTION, _CAUTION_ROWS = 4.0, 50
+#: Up to this many rows, confidence is lowered by this many standard errors; beyond, by ever fewer.
+_CAUTION_ROWS, _CAUTION = 50, 2.0
 #: The most that caution may multiply the temperature by.
 _MOST_DOUBT = 8.0
-#: Fewer rows than the first cannot show a model to be useless. From the second on, it must make
-#: their labels this many nats likelier than their frequencies do: about two standard errors.
-_LEAST_JUDGED_ROWS, _WELL_JUDGED_ROWS, _LEAST_EVIDENCE = 50, 200, 2.0
+#: Fewer rows than this cannot show a model to be useless.
+_LEAST_JUDGED_ROWS = 50
+#: A model must make the rows' labels likelier than their frequencies do: by this many nats for
+#: each row, or in all by this many, which is about three standard errors.
+_EVIDENCE_PER_ROW, _ENOUGH_EVIDENCE = 0.01, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +109,7 @@ class HeldOut:
         best, rows = self.best_temperature(), self.distinct_rows
         decided = self.head.decide(self.probabilities, self.head.default_thresholds)
         accuracy = float((decided == self.flags).all(axis=1).mean())
-        caution = _CAUTION * _CAUTION_ROWS / (_CAUTION_ROWS + rows)
+        caution = _CAUTION * min(2 * _CAUTION_ROWS / (_CAUTION_ROWS + rows), 1)
         doubt = accuracy - wilson_interval(accuracy, rows, caution)[0]
         if doubt < 0.002:
             return best
@@ -147,7 +149,7 @@ class HeldOut:
         # Label shares that were counted on these very rows gain half a nat each by that.
         evidence = (baseline.loss - self.at(self.best_temperature()).loss) * self.distinct_rows
         evidence = evidence * self.head.choices_per_text + (len(self.head.names) - 1) / 2
-        needed = _LEAST_EVIDENCE * min(self.distinct_rows / _WELL_JUDGED_ROWS, 1)
+        needed = min(_EVIDENCE_PER_ROW * self.distinct_rows, _ENOUGH_EVIDENCE)
         return evidence < needed and not self._clearly_beats(baseline, thresholds)
 
     def _clearly_beats(self, baseline: Self, thresholds: np.ndarray) -> bool:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from keras_textclf.data.examples import Examples
 from keras_textclf.errors import InputError, UselessModelWarning
@@ -19,7 +18,8 @@ from keras_textclf.evaluation.tables import Tabular
 from keras_textclf.evaluation.terminal import clipped, format_table, printable
 from keras_textclf.models import get_builder
 
-_RANKING_TEMPERATURE = 1.5
+#: The temperatures that are tried, the rounds of fitting at each, and the one that ranks the rows.
+_TEMPERATURES, _ROUNDS, _RANKING_TEMPERATURE = np.geomspace(0.1, 1.3, 20), 30, 1.5
 _SHOWN_ROWS, _SHOWN_OVERLAPS, _SHOWN_WIDTH = 10, 5, 60
 #: Two labels overlap if this share of their rows, and this many, are taken for each other.
 _OVERLAP_SHARE, _OVERLAP_ROWS = 0.05, 4
@@ -127,23 +127,23 @@ def chances_of_error(held: HeldOut) -> np.ndarray:
     replaced by any other at some rate. Both are fitted to the rows. The probabilities that result
     are dealt out in the order of softer ones, which tell wrong labels from hard rows better.
     """
-
-    def likelihoods(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """That each of a row's choices was made as given and kept; and that it was replaced."""
-        temperature, rate = np.exp(parameters)
-        chosen, rivals = held.head.chosen(held.at(temperature).probabilities, held.targets)
-        return (1 - rate) * chosen, rate * (1 - chosen) / rivals
-
-    def loss(parameters: np.ndarray) -> float:
-        return float(-np.log(np.add(*likelihoods(parameters))).sum(axis=1).mean())
-
     held = held.with_logits(held.logits.astype(float))
-    bounds = np.log([(0.25, 2), (1e-5, 0.4)])
-    kept, replaced = likelihoods(minimize(loss, np.log([0.9, 0.01]), bounds=bounds).x)
-    chances = 1 - np.prod(kept / (kept + replaced), axis=1)
+    likelihoods, fits = zip(*(_fit_errors(held.at(t)) for t in _TEMPERATURES), strict=True)
+    chances = np.average(fits, axis=0, weights=np.exp(np.array(likelihoods) - max(likelihoods)))
     softer, _ = held.head.chosen(held.at(_RANKING_TEMPERATURE).probabilities, held.targets)
     ranks = np.argsort(np.argsort(-softer.min(axis=1), kind="stable"))
     return np.sort(chances)[ranks]
+
+
+def _fit_errors(held: HeldOut) -> tuple[float, np.ndarray]:
+    """By expectation maximisation: the labels' log-likelihood, and each row's chance of error."""
+    chosen, rivals = held.head.chosen(held.probabilities, held.targets)
+    rate = 0.05 / chosen.shape[1]
+    for _ in range(_ROUNDS):
+        kept, replaced = (1 - rate) * chosen, rate * (1 - chosen) / rivals
+        chances = replaced / (kept + replaced)
+        rate = (chances.sum() + 1) / (chances.size + 2)  # Few rows cannot show that it is zero.
+    return float(np.log(kept + replaced).sum()), 1 - np.prod(1 - chances, axis=1)
 
 
 def _overlaps(confusions: Sequence[tuple[Any, Any, int]], sizes: dict[Any, int]) -> list[Overlap]:

@@ -27,7 +27,7 @@ FINE_TUNING = Recipe(
     epochs=3,
     decay=True,
     refit=False,
-    cross_validate_below=150,
+    cross_validate_below=300,
     predict_tokens=2048,
 )
 FROZEN = Recipe(learning_rate=3e-3, patience=3, label_smoothing=0.0, predict_tokens=2048)

@@ -34,10 +34,10 @@ def with_two_topics(texts, labels):
     return [" ".join(texts[r] for r in x) for x in rows], [[labels[r] for r in x] for x in rows]
 
 
-def test_multi_label_gets_thresholds_and_a_refit(name):
+def test_multi_label_is_calibrated_and_refitted(name):
     model = build_tiny(name, *with_two_topics(TEXTS, LABELS))
     model.fit(validation_split=0.2, verbose=0)
-    assert model.multi_label and (model.thresholds != 0.5).any()
+    assert model.multi_label and model.temperature != 1
     test = with_two_topics(NEW_TEXTS, NEW_LABELS)
     before = model.predict(test[0])
     assert model.memory.refit(1) == (not np.array_equal(model.predict(test[0]), before))
