@@ -48,6 +48,11 @@ def export_model(
         )
     if is_file and 4 * model.count_params() >= _LARGEST_FILE:
         raise InputError("The weights take over 2 GB, which only a SavedModel can hold.")
+    if is_file and any(layer.compute_dtype != "float32" for layer in model.layers):
+        raise InputError(
+            f"{path.name} must be float32, and the model has mixed precision. Build it again "
+            "without that policy, and copy its weights with set_weights."
+        )
     model.check_finite()
     if not writes():
         return path

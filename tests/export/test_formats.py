@@ -7,13 +7,14 @@ import sys
 import warnings
 from pathlib import Path
 
+import keras
 import pytest
 import tensorflow as tf
 
 import keras_textclf as ktc
 from keras_textclf.export import formats as writers
 from keras_textclf.runtime.formats import FORMATS, format_for
-from tests.samples import trained
+from tests.samples import build_tiny, tickets, trained
 
 RELEASED = Path(__file__).parents[1] / "released"
 
@@ -45,6 +46,16 @@ def test_a_folder_may_have_a_dot(name):
 def test_the_format_must_suit_the_path(path, name, message):
     with pytest.raises(ktc.InputError, match=message):
         format_for(Path(path), name)
+
+
+def test_mixed_precision_is_refused_for_a_file(tmp_path):
+    keras.config.set_dtype_policy("mixed_float16")
+    try:
+        model = build_tiny("textcnn", *tickets())
+    finally:
+        keras.config.set_dtype_policy("float32")
+    with pytest.raises(ktc.InputError, match="mixed precision"):
+        model.export(tmp_path / "m.tflite")
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import tensorflow as tf
 import keras_textclf as ktc
 from keras_textclf.export.formats.onnx.conversion import convert
 from keras_textclf.export.formats.onnx.int8 import quantize_weights
-from tests.samples import exported, tickets, trained
+from tests.samples import exported, run_python, tickets, trained
 
 TEXTS, LABELS = tickets()
 RANDOM = np.random.default_rng(0)
@@ -78,3 +78,16 @@ def test_a_damaged_file_and_another_programs_are_refused(tmp_path):
     onnx.save(converted(tf.negative, INTEGERS), path)
     with pytest.raises(ktc.InputError, match="another program wrote"):
         ktc.load_export(path)
+
+
+def test_a_forked_child_predicts_and_ends():
+    code = """
+import os, signal, sys, keras_textclf as ktc
+model = ktc.load_export(sys.argv[1])
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+signal.alarm(60)
+print(*model.classify(["refund money"]))
+del model
+"""
+    assert run_python(code, exported("fasttext", ".onnx", False)) == "10\n"

@@ -37,7 +37,7 @@ def test_it_learns_and_reloads(family, tmp_path):
 
 
 @families
-@pytest.mark.parametrize("name", ["model.tflite", "saved_model"])
+@pytest.mark.parametrize("name", ["model.onnx", "model.tflite", "saved_model"])
 def test_exports_give_the_same_answers(family, name, tmp_path):
     model, texts = trained(family), [*CORPUS[-6:], "a    b|||IP|||e\u0301 ㎏", "aab" * 200]
     exported = ktc.load_export(model.export(tmp_path / name))

@@ -80,7 +80,7 @@ def test_the_end_of_a_long_chinese_text_is_cut_into_words():
     assert long[-1:] == ending
 
 
-@pytest.mark.parametrize("suffix", ["", ".tflite"])
+@pytest.mark.parametrize("suffix", ["", ".onnx", ".tflite"])
 @pytest.mark.parametrize("name", ["fasttext", "charcnn"])
 def test_exports_cut_and_fold_as_the_model_does(name, suffix, tmp_path):
     texts, labels = tickets()

@@ -1,7 +1,11 @@
 """Running an ONNX file, on ONNX Runtime."""
 
+import ctypes
+import os
+import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +22,17 @@ print(session.run(['label'], {{'text': text}})[0][0])"""
 _ERRORS_ONLY = 3
 #: The bytes in a batch, and the padding among them, which costs an encoder as much as text.
 _BATCH_BYTES, _BATCH_PADDING = 1 << 15, 512
+_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _never_free_sessions() -> None:
+    """A forked child can run a session, but to free it would wait for threads that it lacks."""
+    for session in _sessions:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_free_sessions)
 
 
 class OnnxModel(ExportedModel):
@@ -44,6 +59,7 @@ class OnnxModel(ExportedModel):
             self._session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except errors.InvalidProtobuf as error:
             raise ValueError("it is cut short, damaged or no ONNX file") from error
+        _sessions.add(self._session)
         self._outputs = [output.name for output in self._session.get_outputs()]
         if not {"metadata", "probabilities"} <= set(self._outputs):
             raise ValueError(NOT_OURS)
