@@ -23,7 +23,7 @@ _COUNTED_PASSAGES, _LEAST_COUNT = 60_000, 3
 _POOL = 2048
 #: The words that stand in for the whole vocabulary in a training step's softmax.
 _SAMPLES = 256
-_HELD_OUT_TOKENS = 512
+_HELD_OUT_TOKENS, _TYPICAL_WORDS = 512, 1024
 _FILLER = spell([])[-1]
 
 
@@ -75,6 +75,13 @@ class Batches:
         for batch in self._of(self.passages.held_out, _HELD_OUT_TOKENS):
             yield batch | _candidates(np.arange(size), np.ones(size))
 
+    def typical_words(self) -> np.ndarray:
+        """A sample of the distinct words of training batches."""
+        batches = self._of(self.passages.training[:_POOL], self.size.batch_tokens)
+        words = [batch["words"] for batch in batches]
+        whole = [np.pad(part, [(0, 0), (0, WORD_WIDTH - part.shape[1])], "edge") for part in words]
+        return np.random.default_rng(0).permutation(np.concatenate(whole))[:_TYPICAL_WORDS]
+
     def _spelled(self, rows: np.ndarray) -> Ragged:
         return self._featurizer.encode_texts(self.passages.take(rows))
 
@@ -105,7 +112,7 @@ class Batches:
     def _fitted(self, words: np.ndarray) -> np.ndarray:
         """In one of a few shapes where each is compiled; else without the filler that is spare."""
         if kernels.static_shapes:
-            return np.pad(words, [(0, round_up(len(words), 256) - len(words)), (0, 0)])
+            return np.resize(words, (round_up(len(words), 256), WORD_WIDTH))
         longest = np.count_nonzero(((words != _FILLER) & (words != 0)).any(axis=0))
         widest = max(width for width, _ in self.size.filters)
         return words[:, : max(int(longest), len(b"<S>")) + widest]

@@ -41,7 +41,7 @@ class Progress:
 
 
 def _variables(model: "keras.Model") -> list["keras.Variable"]:
-    return [*model.weights, *model.optimizer.variables]
+    return [*model.trainable_weights, *model.optimizer.variables]
 
 
 def save(path: Path, model: "keras.Model", progress: Progress) -> None:

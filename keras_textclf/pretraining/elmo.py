@@ -113,6 +113,7 @@ class _Run:
         self.began = began - progress.seconds
         self.size = SIZES[progress.size]
         self.batches = Batches(passages, self.size)
+        self.typical_words = self.batches.typical_words()
         self.most_tokens = epochs * self.batches.tokens
         with seeded(progress.seed):
             self.model = LanguageModel(self.size, self.batches.frequencies)
@@ -137,7 +138,7 @@ class _Run:
         stream = self.batches.training(np.random.default_rng([progress.seed, progress.steps]))
         if not progress.perplexities:
             progress.perplexities.append(self._perplexity())
-            self.say(f"Held-out perplexity from word counts alone: {progress.perplexities[0]:.1f}")
+            self.say(f"Held-out perplexity at the start: {progress.perplexities[0]:.1f}")
         done = False
         while not done:
             share = min(self.share_done + _STRETCH_SHARE, 1)
@@ -161,6 +162,7 @@ class _Run:
         progress.tokens += int(np.count_nonzero(batch["ids"]))
 
     def _perplexity(self) -> float:
+        self.model.settle(self.typical_words)
         batches = self.batches.held_out()
         loss, count = np.sum([self.model.predict_on_batch(batch) for batch in batches], axis=0)
         return float(np.exp(loss / max(count, 1)))

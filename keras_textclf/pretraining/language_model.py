@@ -15,21 +15,64 @@ from keras_textclf.text.vocabulary import PAD
 _GATE_BIAS, _EXCLUDED = -2.0, -1e4
 
 
+def _statistics(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Each feature's mean over the words, and the factor that gives it a deviation of a half."""
+    mean = ops.mean(x, axis=0)
+    return mean, 0.5 * ops.rsqrt(ops.mean(ops.square(x - mean), axis=0) + 0.01)
+
+
+class _NormalizedBiLM(BiLM):
+    """The inputs of its dense layers are normalised over the batch's words.
+
+    Words share most of their bytes, Chinese ones above all. Left in, that common part drives the
+    early steps, and the model long stays near what word counts alone would predict.
+    """
+
+    def _dense(self, x: Tensor, group: str, name: str) -> Tensor:
+        mean, factor = _statistics(x)
+        return super()._dense((x - mean) * factor, group, name)
+
+
+class _SettledBiLM(BiLM):
+    """A plain biLM that can take over from a normalised one."""
+
+    _settling = False
+
+    def take_over(self, learner: _NormalizedBiLM, words: np.ndarray) -> None:
+        """Copy its weights, and fold into them the statistics that it would find for `words`."""
+        self.set_weights(learner.get_weights())
+        self._settling = True
+        self._encode_words(ops.convert_to_tensor(words))
+        self._settling = False
+
+    def _dense(self, x: Tensor, group: str, name: str) -> Tensor:
+        if self._settling:
+            kernel, bias = self.parts[f"{group}/W_{name}"], self.parts[f"{group}/b_{name}"]
+            mean, factor = _statistics(x)
+            kernel.assign(ops.multiply(kernel, factor[:, None]))
+            bias.assign_sub(ops.matmul(mean[None], kernel)[0])
+        return super()._dense(x, group, name)
+
+
 class LanguageModel(keras.Model):
     """Maps one of `Batches` to the sum of its predictions' losses, and their number.
 
-    The two directions share the character encoder and the softmax, as in the paper.
+    The two directions share the character encoder and the softmax, as in the paper. Training
+    changes `learner`; `settle` brings `bilm`, which is scored and saved, up to date with it.
     """
 
     def __init__(self, size: Size, frequencies: np.ndarray) -> None:
         super().__init__()
         dim = size.projection_dim
-        self.bilm = BiLM(filters=size.filters, highways=1, projection_dim=dim, units=size.units)
+        shape: dict[str, Any] = {"filters": size.filters, "highways": 1, "units": size.units}
+        self.learner = _NormalizedBiLM(projection_dim=dim, **shape)
+        self.bilm = _SettledBiLM(projection_dim=dim, trainable=False, **shape)
+        self.learner.build(None)
         self.bilm.build(None)
-        characters, gate = self.bilm.parts["char_embed"], self.bilm.parts["CNN_high_0/b_carry"]
+        characters, gate = (self.learner.parts[n] for n in ("char_embed", "CNN_high_0/b_carry"))
         characters.assign(initializer("random_uniform", minval=-1, maxval=1)(characters.shape))
         gate.assign(ops.full(gate.shape, _GATE_BIAS))
-        start = initializer("random_normal", stddev=0.02)
+        start = initializer("random_normal", stddev=dim**-0.5)
         self.vectors = self.add_weight((len(frequencies), dim), start, name="vectors")
         self.bias = self.add_weight((len(frequencies),), "zeros", name="bias")
         self.bias.assign(np.log(frequencies))
@@ -38,16 +81,20 @@ class LanguageModel(keras.Model):
         self.compile(optimizer, jit_compile=kernels.static_shapes)
         optimizer.build(self.trainable_variables)
 
-    def call(self, batch: dict[str, Tensor]) -> Tensor:
+    def settle(self, typical_words: np.ndarray) -> None:
+        self.bilm.take_over(self.learner, typical_words)
+
+    def call(self, batch: dict[str, Tensor], training: bool = False) -> Tensor:
+        bilm = self.learner if training else self.bilm
         ids = batch["ids"]
         mask = ops.cast(ops.not_equal(ids, PAD), "int32")
-        forward, backward = self.bilm.read(batch["words"], batch["index"], mask)
+        forward, backward = bilm.read(batch["words"], batch["index"], mask)
         states = ops.concatenate([forward[-1], backward[-1]], axis=0)
         # Each direction predicts every word of a passage, and then `PAD` for its end.
         targets = ops.concatenate([ids, ops.zeros_like(ids[:1]), ops.zeros_like(ids[:1]), ids], 0)
         counted = ops.cast(ops.concatenate([mask[:1], mask, mask[:1], mask], axis=0), "float32")
         losses = self._cross_entropies(
-            ops.reshape(states, (-1, self.bilm.projection_dim)),
+            ops.reshape(states, (-1, bilm.projection_dim)),
             ops.reshape(targets, (-1,)),
             batch["candidates"],
             batch["offsets"],

@@ -10,6 +10,7 @@ from keras import ops
 
 import keras_textclf as ktc
 from keras_textclf.cli.main import run
+from keras_textclf.layers.bilm import spell
 from keras_textclf.layers.seeds import seeded
 from keras_textclf.pretrained.elmo import load_elmo
 from keras_textclf.pretraining import checkpoint
@@ -67,7 +68,7 @@ def test_the_loss_is_that_of_a_plain_softmax_over_the_saved_bilms_states():
     (batch,) = batches.held_out()
     with seeded(0):
         model = LanguageModel(SMALLEST, batches.frequencies)
-    model.vectors.assign(model.vectors.numpy() * 50)
+    model.settle(batches.typical_words())
     whole_words = np.pad(batch["words"], [(0, 0), (0, 50)], mode="edge")[:, :50]
     losses = []
     for index, ids in zip(batch["index"].T, batch["ids"].T, strict=True):
@@ -82,6 +83,17 @@ def test_the_loss_is_that_of_a_plain_softmax_over_the_saved_bilms_states():
     total, count = ops.convert_to_numpy(model(batch))
     assert count == len(losses)
     assert total == pytest.approx(sum(losses), rel=1e-4)
+
+
+def test_the_saved_bilm_computes_what_the_one_in_training_does():
+    batches = Batches(Passages(TEXTS, limit=1e9), SMALLEST)
+    batch = next(batches.training(np.random.default_rng(0)))
+    with seeded(0):
+        model = LanguageModel(SMALLEST, batches.frequencies)
+    markers = np.stack([spell([256]), spell([257])])[:, : batch["words"].shape[1]]
+    model.settle(np.concatenate([markers, batch["words"]]))
+    trained, saved = (ops.convert_to_numpy(model(batch, training=t)) for t in (True, False))
+    np.testing.assert_allclose(saved, trained, rtol=1e-5)
 
 
 def test_a_run_survives_ctrl_c_and_a_crash_and_serves_a_classifier(tmp_path, monkeypatch, capsys):
