@@ -1,12 +1,22 @@
 """Classifying with onnxruntime and NumPy alone: `python classify.py MODEL.onnx TEXT...`"""
 
+import os
 import sys
 from collections.abc import Sequence
 
 import numpy as np
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read as the runtime is imported.
 import onnxruntime
 
 BATCH = 64
+
+
+def load(path: str, threads: int = 0) -> onnxruntime.InferenceSession:
+    """A session on this many threads; by default, one for each core."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(path, options)
 
 
 def classify(
@@ -27,5 +37,5 @@ def classify(
 
 
 if __name__ == "__main__":
-    for label, score in classify(onnxruntime.InferenceSession(sys.argv[1]), sys.argv[2:]):
+    for label, score in classify(load(sys.argv[1]), sys.argv[2:]):
         print(f"{label}\t{score:.6f}")

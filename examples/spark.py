@@ -8,9 +8,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import onnxruntime
 import pandas as pd
-from classify import classify
+from classify import classify, load
 from pyspark import SparkFiles
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import col, pandas_udf
@@ -23,9 +22,7 @@ def score(frame: DataFrame, model: Path) -> DataFrame:
 
     @pandas_udf("label string, score float")
     def answer(batches: Iterator[pd.Series]) -> Iterator[pd.DataFrame]:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # Spark runs a task on each core.
-        session = onnxruntime.InferenceSession(SparkFiles.get(model.name), options)
+        session = load(SparkFiles.get(model.name), threads=1)  # Spark runs a task on each core.
         for texts in batches:
             present = texts.dropna()  # A null text gets a null label.
             found = classify(session, present.tolist())

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import keras_textclf as ktc
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # For the tests that import it themselves.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

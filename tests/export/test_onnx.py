@@ -83,7 +83,9 @@ def test_a_damaged_file_and_another_programs_are_refused(tmp_path):
 def test_a_forked_child_predicts_and_ends():
     code = """
 import os, signal, sys, keras_textclf as ktc
+del os.environ["ORT_DISABLE_TELEMETRY"]
 model = ktc.load_export(sys.argv[1])
+assert "ORT_DISABLE_TELEMETRY" not in os.environ
 if os.fork():
     sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 signal.alarm(60)

@@ -5,6 +5,7 @@ import os
 import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,30 @@ from keras_textclf.runtime.exported import NOT_OURS, ExportedModel, Outputs
 from keras_textclf.threads import core_count, in_threads
 
 _EXAMPLE = """\
+import os
+os.environ.setdefault('ORT_DISABLE_TELEMETRY', '1')
 import numpy as np
 import onnxruntime
 session = onnxruntime.InferenceSession({path!r})
 text = np.frombuffer({text!r}.encode(), np.uint8)[None]
 print(session.run(['label'], {{'text': text}})[0][0])"""
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 _ERRORS_ONLY = 3
 #: The bytes in a batch, and the padding among them, which costs an encoder as much as text.
 _BATCH_BYTES, _BATCH_PADDING = 1 << 15, 512
 _sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def import_onnxruntime() -> ModuleType:
+    """With its telemetry off, unless the user has chosen. That reports to Microsoft, from a thread
+    for which a forked child would wait for ever as it ends."""
+    if _NO_TELEMETRY in os.environ:
+        return require("onnxruntime", OnnxModel.extra)
+    os.environ[_NO_TELEMETRY] = "1"
+    try:
+        return require("onnxruntime", OnnxModel.extra)
+    finally:
+        os.environ.pop(_NO_TELEMETRY, None)
 
 
 def _never_free_sessions() -> None:
@@ -48,7 +64,7 @@ class OnnxModel(ExportedModel):
         return _EXAMPLE.format(path=str(path), text=text)
 
     def _open(self, path: Path) -> str:
-        runtime = require("onnxruntime", self.extra)
+        runtime = import_onnxruntime()
         options = runtime.SessionOptions()
         options.log_severity_level = _ERRORS_ONLY
         options.intra_op_num_threads = core_count()

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import onnx
-import onnxruntime
+
+from keras_textclf.runtime.formats.onnx import import_onnxruntime
 
 
 def graphs_in(graph: Any) -> Iterator[Any]:
@@ -22,6 +23,7 @@ def graphs_in(graph: Any) -> Iterator[Any]:
 
 def simplified(model: Any) -> Any:
     """With constants folded and repeated work removed. This level adds no op of ONNX Runtime's."""
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.log_severity_level, options.intra_op_num_threads = 3, 1
