@@ -91,6 +91,10 @@ class _UnixLineEnds:
 
 
 def _csv_cell(value: Any) -> str:
+    if type(value) is str:  # Nearly every cell is one of these two, so they go first.
+        return guard(value)
+    if type(value) is float and math.isfinite(value):
+        return str(value)
     value = _plain(value)
     if value is None:
         return ""
