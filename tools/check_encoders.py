@@ -6,6 +6,8 @@ For each encoder it prints the test set with the least share of texts whose ids 
 largest gap between hidden states. It fails if either is past its limit. It downloads 3.5 GB.
 """
 
+import csv
+import gzip
 import sys
 from pathlib import Path
 
@@ -15,7 +17,6 @@ import tokenizers
 import torch
 import transformers
 
-import keras_textclf as ktc
 from keras_textclf.data.examples import chunk_slices
 from keras_textclf.pretrained.encoders import Checkpoint, load_encoder
 from keras_textclf.pretrained.repository import open_repository
@@ -31,6 +32,11 @@ PRESETS = (
     "answerdotai/ModernBERT-base",
 )
 LEAST_EQUAL, MOST_GAP = 0.999, 1e-4
+
+
+def read_texts(path: Path) -> list[str]:
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+        return [row["text"] for row in csv.DictReader(file)]
 
 
 def shares_equal(preset: str, test_sets: dict[str, list[str]]) -> dict[str, float]:
@@ -73,7 +79,7 @@ def gaps(preset: str, checkpoint: Checkpoint, texts: list[str]) -> tuple[float, 
 @click.argument("presets", nargs=-1)
 def main(data: Path, presets: tuple[str, ...]) -> None:
     paths = sorted(data.glob("*/test.csv.gz"))
-    test_sets = {path.parent.name: list(ktc.read_dataset(path).texts) for path in paths}
+    test_sets = {path.parent.name: read_texts(path) for path in paths}
     # Texts of unlike lengths, one longer than ModernBERT's local attention reaches.
     texts = [test_sets[name][0] for name in ("banking77", "waimai_10k")]
     texts.append(test_sets["imdb"][0][:600])

@@ -1,8 +1,10 @@
 """Pretrained encoders as one layer each, which needs no other library and no download to reload."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
+import keras
 import numpy as np
+from keras import ops
 
 from keras_textclf.backend import Tensor
 from keras_textclf.layers.base import Masked, register
@@ -11,14 +13,19 @@ from keras_textclf.layers.transformer import EncoderBlock, LearnedPositions, inh
 
 
 class Encoder(Masked):
-    """What follows the word lookup: `encoder(x, mask)` maps word vectors to hidden states."""
+    """What follows the word lookup: `encoder(x, mask)` maps word vectors to hidden states.
+
+    After `freeze`, it can also be run in two parts, of which the lower never changes.
+    """
 
     blocks: list[EncoderBlock]
     block_options: dict[str, Any]
 
-    def __init__(self, max_length: int, dropout: float, epsilon: float, **kwargs: Any) -> None:
+    def __init__(
+        self, max_length: int, dropout: float, epsilon: float, frozen: int = 0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.max_length = max_length
+        self.max_length, self.frozen = max_length, frozen
         self.norm = LayerNorm(epsilon=epsilon, name="norm", **inherited(self))
         self.drop = Dropout(dropout, dtype=self.dtype_policy)
 
@@ -26,15 +33,36 @@ class Encoder(Masked):
         self.norm.build(x_shape)
         for block in self.blocks:
             block.build(x_shape)
+        if self.frozen:
+            self.freeze(self.frozen)
 
-    def call(self, x: Tensor, mask: Tensor, training: bool | None = None) -> Tensor:
-        x = self.drop(self.norm(self._start(x)), training=training)
-        for block in self.blocks:
+    def freeze(self, count: int) -> None:
+        """Keep this many blocks, and all below them, as they are."""
+        self.frozen = count
+        for layer in [*self._below_blocks(), *self.blocks[:count]]:
+            layer.trainable = False
+
+    def call(
+        self,
+        x: Tensor,
+        mask: Tensor,
+        part: Literal["lower", "upper"] | None = None,
+        training: bool | None = None,
+    ) -> Tensor:
+        if part != "upper":
+            for layer in self._below_blocks():
+                x = layer(x)
+            x = self.drop(x, training=training and not self.frozen)
+            for block in self.blocks[: self.frozen]:
+                x = block(x, mask, training=False)
+        if part == "lower":  # As `Frozen` asks, padding is all zeros.
+            return x * ops.cast(mask, x.dtype)[..., None]
+        for block in self.blocks[self.frozen :]:
             x = block(x, mask, training=training)
         return self._finish(x)
 
-    def _start(self, x: Tensor) -> Tensor:
-        return x
+    def _below_blocks(self) -> list[keras.Layer]:
+        return [self.norm]
 
     def _finish(self, x: Tensor) -> Tensor:
         return x
@@ -43,7 +71,8 @@ class Encoder(Masked):
         return x_shape
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "max_length": self.max_length, **self.block_options}
+        own = {"max_length": self.max_length, "frozen": self.frozen}
+        return {**super().get_config(), **own, **self.block_options}
 
 
 @register
@@ -93,8 +122,8 @@ class BertEncoder(Encoder):
         self.positions.build(x_shape)
         super().build(x_shape)
 
-    def _start(self, x: Tensor) -> Tensor:
-        return self.positions(x)
+    def _below_blocks(self) -> list[keras.Layer]:
+        return [self.positions, self.norm]
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "depth": len(self.blocks)}

@@ -32,7 +32,8 @@ class _Block(EncoderBlock):
 
     def _place(self, vectors: Tensor) -> Tensor:
         half = vectors.shape[-1] // 2
-        rates = (self.rotary_base ** (-np.arange(half) / half)).astype("float32")
+        # Rounded as they were in pretraining.
+        rates = 1 / (self.rotary_base ** (np.arange(half) / half)).astype("float32")
         angles = ops.multiply(ops.cast(positions(ops.shape(vectors)[2]), "float32")[:, None], rates)
         cos, sin = (ops.cast(wave(angles), vectors.dtype) for wave in (ops.cos, ops.sin))
         first, second = ops.split(vectors, 2, axis=-1)

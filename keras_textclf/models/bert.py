@@ -6,9 +6,10 @@ import keras
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.recipe import Recipe
+from keras_textclf.errors import InputError
 from keras_textclf.files import PathLike
-from keras_textclf.layers.blocks import mean_over_time
-from keras_textclf.layers.lookup import Frozen, Table
+from keras_textclf.layers.blocks import Tokens, mean_over_time
+from keras_textclf.layers.lookup import Frozen, NonZero, Table
 from keras_textclf.layers.seeds import initializer
 from keras_textclf.models._options import Options, builder
 from keras_textclf.models._task import Task
@@ -44,6 +45,7 @@ def build_bert(
     *,
     preset: str | PathLike | None = None,
     layers: int | None = None,
+    frozen_layers: int | None = None,
     trainable: bool = True,
     dropout: float = 0.1,
     **options: Unpack[Options],
@@ -54,6 +56,8 @@ def build_bert(
         preset: A Hugging Face name, perhaps with `@revision`; a keras-hub name; or a folder. By
             default the texts decide.
         layers: How many of its layers are kept, from the first on. By default all are.
+        frozen_layers: How many of those stay as they are, with the word table. They read each
+            training text once.
         trainable: Whether it is fine-tuned. If not, it reads each text once, and the head trains.
         dropout: The share of the encoder's values that fine-tuning drops.
 
@@ -66,15 +70,28 @@ def build_bert(
     preset = preset or choose_preset(task.chunks)
     checkpoint = load_encoder(preset, layers, dropout if trainable else 0.0)
     featurizer = fit_featurizer(checkpoint, str(preset), task.chunks, task.max_length)
-    table = Table.of(checkpoint.word_table, trainable=trainable, name="embedding")
-    (pieces,) = task.lookup(PIECES, featurizer, table)
     encoder = checkpoint.encoder
     encoder.name, encoder.trainable = ENCODER, trainable
-    vector = mean_over_time(pieces.through(encoder))
+    frozen = frozen_layers or 0
+    if frozen >= len(encoder.blocks):
+        raise InputError(
+            f"frozen_layers is {frozen}, which leaves none of {len(encoder.blocks)} layers to "
+            "fine-tune. To train only the head, give trainable=False."
+        )
+    table = Table.of(checkpoint.word_table, trainable=trainable and not frozen, name="embedding")
+    (pieces,) = task.lookup(PIECES, featurizer, table)
+    if frozen and trainable:
+        encoder.freeze(frozen)
+        lower = Frozen()(encoder(pieces.sequence(), pieces.mask, part="lower"))
+        mask = NonZero()(lower)
+        vector = mean_over_time(Tokens.of(encoder(lower, mask, part="upper"), mask))
+    else:
+        vector = mean_over_time(pieces.through(encoder))
     if not trainable:
         features = Frozen()(keras.layers.Reshape((1, pieces.dim))(vector))
         return task.classifier(keras.layers.Reshape((pieces.dim,))(features), FROZEN, "zeros")
-    # Wide encoders need the paper's smaller rate.
-    recipe = FINE_TUNING if pieces.dim <= 512 else FINE_TUNING.at_rate(3e-5)
+    # Many wide layers need the paper's smaller rate.
+    is_small = pieces.dim <= 512 or len(encoder.blocks) - frozen <= 4
+    recipe = FINE_TUNING if is_small else FINE_TUNING.at_rate(3e-5)
     start = initializer("random_normal", stddev=0.02 / HEAD_GAIN)
     return task.classifier(keras.layers.Rescaling(HEAD_GAIN)(vector), recipe, start)

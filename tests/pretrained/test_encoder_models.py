@@ -1,7 +1,9 @@
 """What can be done with any model can be done with an encoder of any family."""
 
+import re
 from functools import cache
 
+import keras
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from keras_textclf.pretrained import encoders
 from keras_textclf.pretrained.repository import Folder
 from keras_textclf.transform.ensemble import ensemble
 from keras_textclf.transform.pruning import Pruner
-from tests.checkpoints import CORPUS, tiny_checkpoint
+from tests.checkpoints import CORPUS, random_model, save, tiny_checkpoint
 from tests.samples import tickets
 
 TEXTS, LABELS = tickets()
@@ -37,7 +39,7 @@ def test_it_learns_and_reloads(family, tmp_path):
 
 
 @families
-@pytest.mark.parametrize("name", ["model.onnx", "model.tflite", "saved_model"])
+@pytest.mark.parametrize("name", ["model.onnx", "model.tflite", "model.onnx", "saved_model"])
 def test_exports_give_the_same_answers(family, name, tmp_path):
     model, texts = trained(family), [*CORPUS[-6:], "a    b|||IP|||e\u0301 ㎏", "aab" * 200]
     exported = ktc.load_export(model.export(tmp_path / name))
@@ -75,5 +77,37 @@ def test_word_vectors_come_from_it(family, monkeypatch):
     model = ktc.build_textcnn(["my refund", "the parcel"], [0, 1], embeddings="hf://us/tiny")
     assert model.memory.embedding_coverage == 1
     vectors = model.encoder(model.tokenize(["password", "invoice", "zzz", "qqq"]))
-    known, other, unknown, also_unknown = (vector.numpy().tolist() for vector in vectors)
+    known, other, unknown, also_unknown = keras.ops.convert_to_numpy(vectors).tolist()
     assert known != other != unknown == also_unknown
+
+
+@pytest.mark.parametrize("family", ["bert", "modernbert"])
+def test_frozen_layers_change_no_answer_and_are_not_trained(family, tmp_path):
+    options = {"preset": tiny_checkpoint(family), "max_length": 6, "learning_rate": 2e-3}
+    model = ktc.build_bert(TEXTS, LABELS, frozen_layers=2, **options)
+    whole = ktc.build_bert(TEXTS, LABELS, **options)
+    np.testing.assert_allclose(model.predict(CORPUS), whole.predict(CORPUS), atol=1e-6)
+
+    model.save(tmp_path / "model.keras")
+    model = ktc.load_model(tmp_path / "model.keras")
+    before = model.get_weights()
+    model.fit(TEXTS, LABELS, epochs=2, batch_size=8, validation_split=0, verbose=0)
+    pairs = zip(model.weights, before, strict=True)
+    changed = [weight.path for weight, old in pairs if (weight.numpy() != old).any()]
+    assert any("block_2" in path for path in changed)
+    assert [path for path in changed if not re.search("block_2|final_norm|logits", path)] == []
+    np.testing.assert_allclose(ensemble([model]).predict(TEXTS), model.predict(TEXTS), atol=1e-6)
+
+
+def test_freezing_every_layer_is_refused():
+    with pytest.raises(ktc.InputError, match=r"none of 2 layers.*trainable=False"):
+        ktc.build_bert(TEXTS, LABELS, preset=tiny_checkpoint("bert"), layers=2, frozen_layers=2)
+
+
+def test_a_wide_encoder_learns_more_slowly_unless_few_of_its_layers_train(tmp_path):
+    save(tmp_path, *random_model("bert", hidden_size=514, num_hidden_layers=5))
+    rates = [
+        ktc.build_bert(TEXTS, LABELS, preset=tmp_path, **options).recipe.learning_rate
+        for options in ({}, {"layers": 4}, {"frozen_layers": 1})
+    ]
+    assert rates == pytest.approx([3e-5, 1e-4, 1e-4])
