@@ -16,6 +16,7 @@ from keras_textclf.backend.cluster import alone
 from keras_textclf.checks import check_share
 from keras_textclf.core.description import Description
 from keras_textclf.core.saving import StoredNetwork, read_model
+from keras_textclf.core.scope import Scope
 from keras_textclf.data.dataset import Dataset
 from keras_textclf.data.examples import Examples, as_list
 from keras_textclf.data.labels import Label
@@ -26,6 +27,7 @@ from keras_textclf.files import PathLike
 from keras_textclf.layers.adversarial import Perturbation
 from keras_textclf.layers.base import layers_of, register
 from keras_textclf.layers.pooling import AttentionPooling
+from keras_textclf.training.abstention import fit_scope, held_out_evidence
 from keras_textclf.training.adversarial import adversarial_step
 from keras_textclf.training.fitting import Fit
 from keras_textclf.training.labeled import Labeled
@@ -235,6 +237,27 @@ class TextClassifier(StoredNetwork):
         thresholds[column] = value
         self.calibration.thresholds.assign(thresholds)
         return value
+
+    def set_abstention(
+        self, keep: float = 0.95, *, texts: Any = None, out_of_scope: Any = None
+    ) -> None:
+        """Answer this share of texts like the training texts, and give the rest no label.
+
+        The choice is stored, holds in every export, and lasts until the next `fit`.
+
+        Args:
+            keep: The share to answer. 1 answers every text again.
+            texts: In-scope texts that the model has not learned; by default those that `fit` held
+                out. They need no labels.
+            out_of_scope: Examples of what to refuse. From 20 on, `scope` is tuned to them.
+        """
+        check_share(keep, "keep")
+        if keep == 1:
+            self.description.scope = Scope()
+            return
+        inside = held_out_evidence(self, self.memory) if texts is None else self.evidence(texts)
+        outside = None if out_of_scope is None else self.evidence(out_of_scope)
+        self.description.scope = fit_scope(self, keep, inside, outside)
 
     def export(
         self, filepath: PathLike, format: str | None = None, *, quantize: bool = False

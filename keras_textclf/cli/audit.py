@@ -9,10 +9,9 @@ import keras_textclf as ktc
 from keras_textclf.cli import options
 from keras_textclf.cli.builder_flags import BuilderCommand
 from keras_textclf.cli.console import progress, say
-from keras_textclf.cli.inputs import read_labelled
+from keras_textclf.cli.inputs import layout_of, open_records, read_labelled
 from keras_textclf.cli.rows import RowOutput, output_options
-from keras_textclf.data.dataset import Dataset, read_records
-from keras_textclf.data.readers.options import ReadOptions
+from keras_textclf.data.dataset import Dataset
 from keras_textclf.errors import InputError
 from keras_textclf.models import model_names
 
@@ -52,10 +51,9 @@ def _input_rows(path: str, reading: Any, data: Dataset) -> tuple[list[str], list
     as_read = ["text", "label"], [list(row) for row in data]
     if path == "-":
         return as_read
-    shared = {name: value for name, value in reading.items() if name in ReadOptions.__annotations__}
-    cells = defaultdict(deque[list[Any]])
+    cells: dict[str, deque[list[Any]]] = defaultdict(deque)
     try:
-        records = read_records(path, preferred_columns=data.text_columns, **shared)
+        records = open_records(path, layout_of(reading), data)
         for record in records:
             cells[record.text].append(record.cells)
         rows = [cells[text].popleft() for text in data.texts]

@@ -7,7 +7,7 @@ import click
 
 from keras_textclf.cli import options
 from keras_textclf.cli.console import say, show
-from keras_textclf.cli.inputs import open_model, read_labelled
+from keras_textclf.cli.inputs import open_model, read_labelled, read_unlabeled
 from keras_textclf.files import check_not_input, check_writable
 from keras_textclf.runtime.cuts import collected_cuts
 
@@ -15,11 +15,17 @@ from keras_textclf.runtime.cuts import collected_cuts
 @click.command()
 @options.model_argument
 @options.data_argument
+@options.out_of_scope_option
 @options.json_option
 @click.option("--report", metavar="FILE.html", help="Also write one page with charts and mistakes.")
 @options.reads_labels
 def evaluate(
-    model_path: str, data_path: str, as_json: bool, report: str | None, reading: Any
+    model_path: str,
+    data_path: str,
+    out_of_scope: str | None,
+    as_json: bool,
+    report: str | None,
+    reading: Any,
 ) -> None:
     """Measure a model on a labelled file.
 
@@ -28,14 +34,19 @@ def evaluate(
     from keras_textclf.evaluation.report import write_report
 
     if report:
-        check_not_input(report, model_path, data_path)
+        check_not_input(report, model_path, data_path, out_of_scope)
         check_writable(report)
     model = open_model(model_path)
     data = read_labelled(data_path, reading, model)
+    outside = (
+        read_unlabeled(out_of_scope, {"encoding": reading.get("encoding")}, model)
+        if out_of_scope
+        else None
+    )
     with collected_cuts() as cuts:
-        evaluation = model.assess(data.texts, data.labels)
+        evaluation = model.assess(data.texts, data.labels, out_of_scope=outside)
     if cuts:
-        say(f"{sum(cuts) / len(data):.1%} of the texts are cut at max_length={model.max_length}.")
+        say(f"{cuts[0] / len(data):.1%} of the texts are cut at max_length={model.max_length}.")
     show(evaluation, as_json)
     if report:
         title = f"{Path(model_path).name} on {Path(data.name).name}"

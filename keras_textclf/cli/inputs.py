@@ -8,6 +8,7 @@ import keras_textclf as ktc
 from keras_textclf.cli.console import say
 from keras_textclf.data.dataset import Dataset, Records, read_records
 from keras_textclf.data.joined import Joined
+from keras_textclf.data.readers.options import ReadOptions
 from keras_textclf.data.readers.source import COMPRESSED
 from keras_textclf.data.writers import LABEL_JOINER
 
@@ -55,6 +56,11 @@ def read_several(paths: Sequence[str], reading: Any, like: Any = None) -> Datase
         rest["label_separator"] = LABEL_JOINER
     others = [read_labelled(path, rest, first, is_large(path)) for path in paths[1:]]
     return Joined([first, *others]) if others else first
+
+
+def layout_of(reading: Any) -> dict[str, Any]:
+    """Those of the reader's options that are not about labels."""
+    return {name: value for name, value in reading.items() if name in ReadOptions.__annotations__}
 
 
 def open_records(path: str, reading: Any, like: Any) -> Records:

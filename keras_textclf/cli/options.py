@@ -123,6 +123,9 @@ model_argument = click.argument("model_path", metavar="MODEL")
 data_argument = click.argument("data_path", metavar="DATA")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 test_option = click.option("--test", metavar="FILE", help="A labelled test file.")
+out_of_scope_option = click.option(
+    "--out-of-scope", metavar="FILE", help="Texts that fit no label."
+)
 log_dir_option = click.option("--log-dir", metavar="FOLDER", help="Write TensorBoard logs here.")
 out_option = click.option(
     "--out", "-o", required=True, type=_model_file, metavar="FILE.keras", help="The model to write."

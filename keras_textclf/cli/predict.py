@@ -58,6 +58,8 @@ class Answers:
     min_confidence: float | None
     top_k: int | None
     probabilities: bool
+    #: Whether a text that is out of the model's scope gets no label.
+    abstains: bool = True
 
     @property
     def columns(self) -> list[str]:
@@ -71,8 +73,11 @@ class Answers:
 
     def of(self, texts: list[str]) -> list[list[Any]]:
         head, thresholds = self.model.head, self.model.thresholds
-        found = self.model.predict(texts)
-        labels = head.answers(found, thresholds, min_confidence=self.min_confidence)
+        found, refused = self.model.predict_or_refuse(texts)
+        refused &= self.abstains
+        labels = head.answers(
+            found, thresholds, refused=refused, min_confidence=self.min_confidence
+        )
         confidence = head.confidence(found.astype(float), head.decide(found, thresholds))
         scores = confidence.round(_DIGITS).tolist()
         rows = [list(pair) for pair in zip(labels, scores, strict=True)]

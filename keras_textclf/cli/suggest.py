@@ -31,7 +31,7 @@ def suggest(
     rows = list(records)
     chosen = [rows[row] for row in model.suggest([row.text for row in rows], count)]
     say_notes(records)
-    answers = Answers(model, min_confidence=None, top_k=None, probabilities=False)
+    answers = Answers(model, min_confidence=None, top_k=None, probabilities=False, abstains=False)
     guesses = answers.of([row.text for row in chosen])
     # Any other column could be taken for the text or the label when the file is read back.
     columns = model.text_columns if records.text_columns == model.text_columns else []

@@ -12,7 +12,13 @@ from keras_textclf.cli import options
 from keras_textclf.cli.builder_flags import BuilderCommand, builder_options
 from keras_textclf.cli.console import progress, say, show
 from keras_textclf.cli.fitting import fit_safely
-from keras_textclf.cli.inputs import read_labelled, read_several, read_unlabeled
+from keras_textclf.cli.inputs import (
+    layout_of,
+    open_records,
+    read_labelled,
+    read_several,
+    read_unlabeled,
+)
 from keras_textclf.cli.options import COUNT, LabelValue, Share, given, refuse
 from keras_textclf.cli.outputs import fail_if_useless, save_model, shrink_to
 from keras_textclf.cli.training_result import training_result
@@ -63,7 +69,21 @@ _AUTO = ("time_budget", "pretrained")
     metavar="LABEL=SHARE",
     help="Give a label only where it is this often right. Repeatable.",
 )
-@click.option("--unlabeled", metavar="FILE", help="More texts, for word2vec or adversarial_lstm.")
+@click.option(
+    "--keep",
+    type=Share(min_open=True),
+    help="Answer this share of texts like these, and no others.",
+)
+@options.out_of_scope_option
+@click.option(
+    "--unlabeled", metavar="FILE", help="More texts, for auto, word2vec or adversarial_lstm."
+)
+@click.option(
+    "--blank-unlabeled",
+    is_flag=True,
+    default=None,
+    help="Rows with no label are such texts. It implies auto.",
+)
 @click.option("--seed", type=click.IntRange(min=0), help="One seed gives one result. By default 0.")
 @click.option(
     "--distributed", is_flag=True, default=None, help="Be one of several JAX processes that train."
@@ -89,6 +109,12 @@ def train(context: click.Context, /, **values: Any) -> None:
     own = {field.name: values.pop(field.name) for field in fields(Training) if field.name in values}
     if own["earlier"] and context.get_parameter_source("model") != click.ParameterSource.DEFAULT:
         refuse({"model": own["model"]}, "does not go with --from, which keeps the architecture")
+    if (
+        own["blank_unlabeled"]
+        and context.get_parameter_source("model") == click.ParameterSource.DEFAULT
+        and not own["earlier"]
+    ):
+        own["model"] = "auto"
     Training(fit=fit, auto=auto, builder=given(**values), **own).run()
 
 
@@ -104,6 +130,9 @@ class Training:
     distributed: bool | None
     validation: str | None
     precision: tuple[tuple[str, float], ...]
+    blank_unlabeled: bool | None
+    keep: float | None
+    out_of_scope: str | None
     log_dir: str | None
     max_size: int | None
     reading: dict[str, Any]
@@ -114,19 +143,27 @@ class Training:
     def run(self) -> None:
         self._check_options()
         # Going on from a model may replace it: that is what --from with the same --out asks for.
-        check_not_input(self.out, *self.data_paths, self.validation, self.builder.get("unlabeled"))
+        check_not_input(
+            self.out,
+            *self.data_paths,
+            self.validation,
+            self.out_of_scope,
+            self.builder.get("unlabeled"),
+        )
         if self.distributed:
             ktc.join_cluster()
         old = ktc.load_model(self.earlier) if self.earlier else None
-        data = read_several(self.data_paths, self.reading, old)
+        data = self._read(old)
+        self.builder |= given(unlabeled=self._unlabeled(data))
         held = read_labelled(self.validation, self.reading, data) if self.validation else None
         known = {str(label) for label in [*data.label_counts, *(old.label_names if old else ())]}
         for name, pairs in ("precision", self.precision), ("class-weight", self._weights):
             if unknown := [label for label, _ in pairs if label not in known]:
                 raise InputError(f"--{name} names {unknown[0]!r}, not a label in {data.name}.")
+        outside = self._texts_of(self.out_of_scope, data)
         model = self._search(data) if self.model == "auto" else self._fit(data, held, old)
         try:
-            model = self._finish(model, held)
+            model = self._finish(model, held, outside)
         except (InputError, ExportError) as error:  # Hours of training must not go with it.
             save_model(model, self.out)
             raise InputError(f"{error} The model was saved without that.") from error
@@ -146,19 +183,29 @@ class Training:
         if self.model == "auto":
             names = ("resume", "distributed", "validation", "log_dir")
             unused = {name: getattr(self, name) for name in names} | self.fit | self.builder
-            refuse(unused | {"seed": None}, "does not go with --model auto")
+            refuse(unused | {"seed": None, "unlabeled": None}, "does not go with --model auto")
         else:
             refuse(self.auto, "needs --model auto")
         if self.distributed:
             refuse({"max_size": self.max_size}, "does not go with --distributed; give it to export")
         if self.earlier:
-            refuse(self.builder, "does not go with --from, which keeps the model's settings")
-        if "unlabeled" in self.builder and "unlabeled" not in builder_options(self.model):
+            refuse(
+                self.builder | {"blank_unlabeled": self.blank_unlabeled},
+                "does not go with --from, which keeps the model's settings",
+            )
+        has_pile = "unlabeled" in self.builder or self.blank_unlabeled
+        if has_pile and self.model != "auto" and "unlabeled" not in builder_options(self.model):
             raise click.UsageError(f"{self.model} has no use for --unlabeled.")
+        if self.keep is None:
+            refuse({"out_of_scope": self.out_of_scope}, "needs --keep")
         if self.validation:
             refuse({"validation_split": self.fit.get("validation_split")}, "excludes --validation")
         if self.fit.get("validation_split") == 0:
-            unmet = {"precision": self.precision, "monitor": self.fit.get("monitor")}
+            unmet = {
+                "precision": self.precision,
+                "keep": self.keep,
+                "monitor": self.fit.get("monitor"),
+            }
             refuse(unmet, "needs held-out rows, and --validation-split is 0")
         if self._weights and "balanced" in self.fit["class_weight"]:
             raise click.UsageError("--class-weight takes weights or balanced, and not both.")
@@ -180,18 +227,40 @@ class Training:
             partial(fit, **settings), self.out, self.resume, self.log_dir, "epochs" not in self.fit
         )
 
-    def _build(self, data: Dataset) -> "TextClassifier":
-        settings = dict(self.builder)
-        if path := settings.get("unlabeled"):  # Its layout need not be the labelled file's.
-            encoding = {"encoding": self.reading.get("encoding")}
-            settings["unlabeled"] = read_unlabeled(path, encoding, data)
-        with progress():
-            return get_builder(self.model)(data, **settings)
+    def _read(self, old: "TextClassifier | None") -> Dataset:
+        reading = self.reading | given(skip_incomplete=self.blank_unlabeled)
+        try:
+            return read_several(self.data_paths, reading, old)
+        except InputError as error:
+            if "has no label" not in str(error):
+                raise
+            raise InputError(f"{error} To learn from them too, pass --blank-unlabeled.") from None
 
-    def _finish(self, model: "TextClassifier", held: Dataset | None) -> "TextClassifier":
+    def _texts_of(self, path: str | None, data: Dataset) -> list[str] | None:
+        """From a file whose layout need not be the labelled file's."""
+        encoding = {"encoding": self.reading.get("encoding")}
+        return read_unlabeled(path, encoding, data) if path else None
+
+    def _unlabeled(self, data: Dataset) -> list[str] | None:
+        texts = self._texts_of(self.builder.get("unlabeled"), data)
+        if not self.blank_unlabeled:
+            return texts
+        labelled = set(data.texts)
+        rows = open_records(self.data_paths[0], layout_of(self.reading), data)
+        return [*(texts or ()), *(row.text for row in rows if row.text not in labelled)]
+
+    def _build(self, data: Dataset) -> "TextClassifier":
+        with progress():
+            return get_builder(self.model)(data, **self.builder)
+
+    def _finish(
+        self, model: "TextClassifier", held: Dataset | None, outside: list[str] | None
+    ) -> "TextClassifier":
         for label, precision in self.precision:
             threshold = model.set_threshold(label, precision=precision)
             say(f"The threshold of {label} is {threshold:.4f}, for {precision:.1%} precision.")
+        if self.keep is not None:
+            model.set_abstention(self.keep, out_of_scope=outside)
         if self.max_size and self.model != "auto":  # The search has kept to the size itself.
             return shrink_to(model, self.max_size, held).model
         return model

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from keras_textclf.core.recipe import Recipe
+from keras_textclf.core.scope import Scope
 from keras_textclf.data.learned import LearnedRows
 from keras_textclf.heads import Head, head_of_kind
 from keras_textclf.text.featurizer import Featurizer
@@ -25,6 +26,7 @@ class Description:
     #: The columns of the training file that made up a text, and what joined them.
     text_columns: list[str] = field(default_factory=list)
     text_joiner: str = " "
+    scope: Scope = field(default_factory=Scope)
     learned: LearnedRows = field(default_factory=LearnedRows)
 
     def fingerprint(self) -> str:
@@ -42,6 +44,7 @@ class Description:
             "head": self.head.kind,
             "label_names": list(self.head.names),
             "recipe": dataclasses.asdict(self.recipe),
+            "scope": dataclasses.asdict(self.scope),
             "seed": self.seed,
             "text_columns": self.text_columns,
             "text_joiner": self.text_joiner,
@@ -54,6 +57,7 @@ class Description:
             featurizers={},
             head=head_of_kind(config["head"], config["label_names"]),
             recipe=Recipe(**config["recipe"]),
+            scope=Scope(**config["scope"]),
             seed=config["seed"],
             text_columns=config["text_columns"],
             text_joiner=config["text_joiner"],

@@ -1,7 +1,7 @@
 """Featurizers, an encoder and a head as one Keras graph, which takes raw text."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, TypeVar
 
 import keras
@@ -11,6 +11,7 @@ from keras_textclf.backend import Tensor, kernels
 from keras_textclf.checks import check_count
 from keras_textclf.core.description import Description
 from keras_textclf.core.recipe import Recipe
+from keras_textclf.core.scope import familiarity_of
 from keras_textclf.data.corpus import Arrays, Corpus, Runner
 from keras_textclf.data.examples import as_texts, chunk_slices
 from keras_textclf.errors import InputError
@@ -175,23 +176,49 @@ class Network(Predictor, keras.Model):
         Batches are sized by length; `batch_size` only caps them. A `CutWarning` says how many
         texts were longer than `max_length`.
         """
+        return self.head.probabilities(self.evidence(x, batch_size, with_familiarity=False)[0])
+
+    def predict_with_scope(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
+        logits, familiarity = self.evidence(texts)
+        scope = self.description.scope.score(self.head, logits, familiarity)
+        return self.head.probabilities(logits), scope.astype(np.float32)
+
+    @property
+    def scope_threshold(self) -> float | None:
+        return self.description.scope.threshold
+
+    def evidence(
+        self, x: Any, batch_size: int | None = None, with_familiarity: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's calibrated logits, and the share of its words that the model knows."""
         runner = self.runner()
         if batch_size is not None:
             check_count(batch_size, "batch_size")
             runner = runner._replace(rows=batch_size)
-        logits, cut = [np.zeros((0, len(self.head.names)), np.float32)], 0
-        if isinstance(x, Mapping):
-            arrays = self.as_inputs(x)
-            if len(next(iter(arrays.values()))):
-                logits.append(Corpus.of_arrays(arrays).map(runner))
-        else:
+        logits = [np.zeros((0, len(self.head.names)), np.float32)]
+        familiarity, cut = [np.zeros(0)], 0
+        for corpus in self._corpora(x):
+            logits.append(corpus.map(runner))
+            cut += int(corpus.is_cut().sum())
+            if with_familiarity:
+                familiarity.append(self._familiarity(corpus))
+        report_cuts(cut, sum(map(len, logits)), self.max_length)
+        return np.concatenate(logits) / np.float32(self.temperature), np.concatenate(familiarity)
+
+    def familiarity(self, texts: list[str], counted: bool) -> np.ndarray:
+        return np.concatenate([self._familiarity(part, counted) for part in self._corpora(texts)])
+
+    def _familiarity(self, corpus: Corpus, counted: bool = False) -> np.ndarray:
+        def shares(arrays: Arrays) -> np.ndarray:
+            found = familiarity_of(self.featurizers, arrays, counted=counted)
+            return np.broadcast_to(found, len(next(iter(arrays.values()))))
+
+        return corpus.map(Runner(shares, _MIXED_TOKENS, False, False, False, None))
+
+    def _corpora(self, x: Any) -> Iterator[Corpus]:
+        if not isinstance(x, Mapping):
             texts = as_texts(getattr(x, "texts", x), ids=self.takes_ids, columns=self.text_columns)
             for rows in chunk_slices(texts, _PREDICT_CHARACTERS):
-                corpus = Corpus.of(self.featurizers, texts[rows])
-                logits.append(corpus.map(runner))
-                cut += int(corpus.is_cut().sum())
-        probabilities = self.head.probabilities(
-            np.concatenate(logits) / np.float32(self.temperature)
-        )
-        report_cuts(cut, len(probabilities), self.max_length)
-        return probabilities
+                yield Corpus.of(self.featurizers, texts[rows])
+        elif len(next(iter((arrays := self.as_inputs(x)).values()))):
+            yield Corpus.of_arrays(arrays)

@@ -44,6 +44,33 @@ class OperatingPoint(NamedTuple):
         return f"{math.floor(self.min_confidence * 1e6) / 1e6:.6f}"
 
 
+class Refusals(NamedTuple):
+    """What a model that abstains did with the labelled texts, and with those that fit no label."""
+
+    answered: int
+    answered_rightly: int
+    out_of_scope: int
+    out_of_scope_refused: int
+
+    @classmethod
+    def of(cls, refused: np.ndarray, correct: np.ndarray, outside: np.ndarray) -> "Refusals":
+        return cls(
+            int((~refused).sum()), int(correct[~refused].sum()), len(outside), int(outside.sum())
+        )
+
+    def describe(self, rows: int) -> str:
+        text = (
+            f"It answers {self.answered / rows:.1%} of these texts, and is right on "
+            f"{self.answered_rightly / max(self.answered, 1):.1%} of those."
+        )
+        if self.out_of_scope:
+            refused, count = self.out_of_scope_refused, self.out_of_scope
+            text += (
+                f"\nIt refuses {refused:,} of {count:,} out-of-scope texts ({refused / count:.1%})."
+            )
+        return text
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Tabular):
     """A model's figures on labelled texts, from 0 to 1. Print it, or call `to_dict`.
@@ -68,6 +95,7 @@ class Evaluation(Tabular):
     predicted: np.ndarray
     confidence: np.ndarray
     correct: np.ndarray
+    refusals: Refusals | None = None
 
     @property
     def headlines(self) -> list[tuple[str, float, float, float]]:
@@ -111,6 +139,7 @@ class Evaluation(Tabular):
             "confusions": [confusion._asdict() for confusion in self.worst_confusions],
             "coverage": [point._asdict() for point in self.coverage],
             "unseen_labels": self.unseen_labels,
+            "refusals": self.refusals and self.refusals._asdict(),
         }
 
     def __repr__(self) -> str:
@@ -130,6 +159,7 @@ class Evaluation(Tabular):
         confusions = [("True label", "Mistaken for", "Rows"), *self.worst_confusions]
         sections = [
             format_table(headlines),
+            self.refusals.describe(self.rows) if self.refusals else "",
             self.unseen_note,
             format_table([("Label", "Precision", "Recall", "F1", "Rows"), *scores]),
             format_table(confusions, left=2) if self.confusions else "",

@@ -53,7 +53,6 @@ def check_export(
         )
     for text in AWKWARD_TEXTS:
         outputs = exported.serve([text.encode()])
-        if (
-            outputs["decided"] != model.head.decide(outputs["probabilities"], model.thresholds)
-        ).any():
+        decided = model.head.decide(outputs["probabilities"], model.thresholds)
+        if (outputs["decided"] != decided & ~outputs.get("refused", np.False_)).any():
             raise ExportError("The export was not kept: it decides otherwise than the model.")

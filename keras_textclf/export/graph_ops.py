@@ -1,17 +1,17 @@
 """The tokenizer's array operations as TensorFlow ops, all of which TFLite has built in."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from keras_textclf.text.arrays import Array, ArrayOps, Branch, Result, Step
+from keras_textclf.text.arrays import Array, Branch, SharingOps, Step
 
 _BLOCK = 64
 
 
-class GraphOps(ArrayOps):
+class GraphOps(SharingOps):
     where = staticmethod(tf.where)
     minimum = staticmethod(tf.minimum)
     maximum = staticmethod(tf.maximum)
@@ -23,8 +23,8 @@ class GraphOps(ArrayOps):
     mod = staticmethod(tf.math.floormod)
 
     def __init__(self) -> None:
+        super().__init__()
         self._constants: dict[int, tuple[np.ndarray, Any]] = {}
-        self._results: dict[Hashable, Any] = {}
         self._graph = tf.compat.v1.get_default_graph()
 
     def size(self, values: Array) -> Array:
@@ -105,11 +105,10 @@ class GraphOps(ArrayOps):
     def upper_bound(self, values: Array, limit: int) -> int:
         return limit
 
-    def shared(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        key = (function, *map(_identity, arguments))
-        if key not in self._results:
-            self._results[key] = function(self, *arguments)
-        return self._results[key]
+    def _identity(self, value: Any) -> Hashable:
+        if isinstance(value, np.ndarray):
+            return value.tobytes()
+        return value.ref() if tf.is_tensor(value) else value
 
     def while_active(self, step: Step, places: Array, values: Array) -> Array:
         return tf.while_loop(
@@ -132,9 +131,3 @@ class LiteOps(GraphOps):
             return tf.cond(tf.shape(tf.where(mask))[0] > 0, then, otherwise)
 
         return tf.cond(tf.reduce_any(mask), behind, otherwise)
-
-
-def _identity(value: Any) -> Hashable:
-    if isinstance(value, np.ndarray):
-        return value.tobytes()
-    return value.ref() if tf.is_tensor(value) else value

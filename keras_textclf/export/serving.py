@@ -17,6 +17,7 @@ import tensorflow as tf
 from keras_textclf.backend import Tensor
 from keras_textclf.backend.base import exporting
 from keras_textclf.core.network import Network
+from keras_textclf.core.scope import familiarity_of
 from keras_textclf.data.writers import LABEL_JOINER
 from keras_textclf.export.graph_ops import GraphOps, LiteOps
 from keras_textclf.heads import Head
@@ -31,19 +32,20 @@ def outputs_of(
 ) -> dict[str, Tensor]:
     """What every export gives for each text. `spell` turns the decided flags into the label."""
     inputs, cut = _featurize(model, codes, batch)
-    probabilities = _run(model, inputs)
+    logits, probabilities = _run(model, inputs)
     if batch is not None:
-        probabilities = tf.reshape(probabilities, [batch, len(model.label_names)])
+        logits, probabilities = (tf.reshape(x, [batch, -1]) for x in (logits, probabilities))
     with tf.init_scope():
-        thresholds = model.thresholds
+        thresholds, temperature = model.thresholds, model.temperature
     decided = model.head.decide(probabilities, thresholds, _HEAD_OPS)
-    return {
-        "probabilities": probabilities,
-        "label": spell(model.head, decided),
-        "score": model.head.confidence(probabilities, decided, _HEAD_OPS),
-        "decided": decided,
-        "cut": cut,
-    }
+    score = model.head.confidence(probabilities, decided, _HEAD_OPS)
+    outputs = {"probabilities": probabilities, "score": score, "cut": cut}
+    if (scope := model.description.scope).threshold is not None:
+        familiarity = familiarity_of(model.featurizers, inputs, _HEAD_OPS)
+        outputs["scope"] = scope.score(model.head, logits / temperature, familiarity, _HEAD_OPS)
+        outputs["refused"] = outputs["scope"] < scope.threshold
+        decided &= ~outputs["refused"][:, None]
+    return {**outputs, "decided": decided, "label": spell(model.head, decided)}
 
 
 def _featurize(
@@ -61,12 +63,14 @@ def _featurize(
     return inputs, functools.reduce(tf.logical_or, cuts)
 
 
-def _run(model: Network, inputs: dict[str, Tensor]) -> Tensor:
+def _run(model: Network, inputs: dict[str, Tensor]) -> list[Tensor]:
+    """The logits and the probabilities."""
     # Small weights go into the graph as constants, where their transposes and casts are folded.
     with tf.init_scope():
         small = [(v, v.numpy()) for v in model.weights if math.prod(v.shape) <= _SMALL_WEIGHT]
+        graph = keras.Model(model.input, [model.calibration.input, model.output])
     with switched_on(exporting), keras.StatelessScope(small):
-        return model(inputs, training=False)
+        return graph(inputs, training=False)
 
 
 @contextmanager
@@ -103,6 +107,7 @@ def metadata_of(model: Network) -> bytes:
     fields = {
         "label_names": model.label_names,
         "thresholds": model.thresholds.tolist(),
+        "scope_threshold": model.scope_threshold,
         "head": model.head.kind,
         "multi_label": model.multi_label,
         "architecture": model.description.architecture,

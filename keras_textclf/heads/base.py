@@ -138,7 +138,7 @@ class Head(LabelSet, ABC):
         """Each row's log-odds of one label, finite even where its probability is 0 or 1."""
 
     @abstractmethod
-    def centred(self, logits: np.ndarray) -> np.ndarray:
+    def centred(self, logits: Array, xp: Any = np) -> Array:
         """The logits of the same probabilities that are nearest to zero."""
 
     def spread(self, logits: np.ndarray) -> float:
@@ -193,10 +193,11 @@ class Head(LabelSet, ABC):
         probabilities: ArrayLike,
         thresholds: np.ndarray,
         *,
+        refused: ArrayLike = (),
         min_confidence: float | None = None,
         top_k: int | None = None,
     ) -> list[Any]:
-        """One answer per row, or None where its confidence is below `min_confidence`.
+        """One answer per row, or None where it is `refused` or less sure than `min_confidence`.
 
         With `top_k` an answer is that many (label, probability) pairs, the decided labels first.
         """
@@ -211,6 +212,8 @@ class Head(LabelSet, ABC):
                 [(self.names[column], float(row[column])) for column in columns]
                 for row, columns in zip(probabilities, ranked.tolist(), strict=True)
             ]
+        for row in np.flatnonzero(refused):
+            answers[row] = None
         if min_confidence is not None:
             check_share(min_confidence, "min_confidence")
             confidence = self.confidence(probabilities.astype(float), decided)

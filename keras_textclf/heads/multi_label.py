@@ -72,7 +72,7 @@ class MultiLabel(Head):
     def log_odds(self, probabilities: np.ndarray, column: int) -> np.ndarray:
         return self.logits(probabilities[:, column])
 
-    def centred(self, logits: np.ndarray) -> np.ndarray:
+    def centred(self, logits: Array, xp: Any = np) -> Array:
         return logits
 
     def losses(self, logits: np.ndarray, targets: np.ndarray) -> np.ndarray:

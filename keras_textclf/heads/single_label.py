@@ -71,8 +71,8 @@ class SingleLabel(Head):
         rest = np.delete(probabilities, column, axis=1).sum(axis=1, dtype=float)
         return np.log(probabilities[:, column].astype(float) + tiny) - np.log(rest + tiny)
 
-    def centred(self, logits: np.ndarray) -> np.ndarray:
-        return logits - logits.mean(axis=1, keepdims=True)
+    def centred(self, logits: Array, xp: Any = np) -> Array:
+        return logits - xp.mean(logits, axis=1, keepdims=True)
 
     def losses(self, logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
         logits = logits - logits.max(axis=1, keepdims=True)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import Examples
 from keras_textclf.errors import InputError, UselessModelWarning
 from keras_textclf.evaluation.held_out import HeldOut
@@ -93,7 +94,11 @@ def audit(
     `model` names the architecture, and further keywords go to its builder.
     """
     texts, labels = Examples(texts, labels).in_memory()
-    judge = get_builder(model)(texts, labels, **builder_options)
+    return audit_by(get_builder(model)(texts, labels, **builder_options), texts)
+
+
+def audit_by(judge: TextClassifier, texts: list[str]) -> Audit:
+    """`judge` was built on these texts, and is trained here."""
     judge.description.recipe = dataclasses.replace(judge.recipe, cross_validate_below=sys.maxsize)
     with warnings.catch_warnings(action="ignore", category=UselessModelWarning):
         judge.fit(verbose=0)

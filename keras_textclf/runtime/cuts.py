@@ -16,7 +16,7 @@ def report_cuts(cut: int, texts: int, max_length: int) -> None:
         counts.append(cut)
     elif cut:
         message = f"{cut:,} of {texts:,} texts were cut at max_length={max_length}."
-        warnings.warn(message, CutWarning, stacklevel=3)
+        warnings.warn(message, CutWarning, stacklevel=4)
 
 
 @contextmanager

@@ -69,6 +69,10 @@ class ExportedModel(Predictor):
         return self._thresholds
 
     @property
+    def scope_threshold(self) -> float | None:
+        return self.metadata.get("scope_threshold")
+
+    @property
     def text_columns(self) -> list[str]:
         return self.metadata["text_columns"]
 
@@ -81,18 +85,30 @@ class ExportedModel(Predictor):
 
         A `CutWarning` says how many texts were longer than `max_length`.
         """
+        return self._outputs_for(texts)[0]
+
+    def predict_with_scope(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
+        if self.scope_threshold is None:
+            raise InputError("This export has no scope. Call set_abstention before exporting.")
+        return self._outputs_for(texts)
+
+    def _outputs_for(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities and, if the export abstains, the scope."""
         texts = as_texts(texts, columns=self.text_columns)
         encoded = [text.encode(errors="ignore") for text in texts]
         batches = self._batches(np.fromiter(map(len, encoded), int, len(encoded)))
         served = self._serve_all([encoded[row] for row in rows] for rows in batches)
-        probabilities, cuts = np.empty((len(encoded), len(self._thresholds)), np.float32), []
+        probabilities = np.empty((len(encoded), len(self._thresholds)), np.float32)
+        scope, cuts = np.empty(len(encoded), np.float32), []
         for rows, outputs in zip(batches, served, strict=True):
             probabilities[rows] = outputs["probabilities"]
+            if "scope" in outputs:
+                scope[rows] = outputs["scope"]
             if "cut" in outputs:  # Files of format versions 1 and 2 do not say.
                 cuts.append(int(np.count_nonzero(outputs["cut"])))
         if cuts:
             report_cuts(sum(cuts), len(encoded), self.max_length)
-        return probabilities
+        return probabilities, scope
 
     def _batches(self, lengths: np.ndarray) -> list[list[int]]:
         """The texts' positions, in batches of about one length."""

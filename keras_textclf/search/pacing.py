@@ -40,10 +40,12 @@ class Pace(keras.callbacks.Callback):
         self._stepping = self._step_began = 0.0
         self._epoch_rows = 0
 
-    def plan(self, model: TextClassifier, split: Split, fold: int) -> dict[str, Any]:
+    def plan(
+        self, model: TextClassifier, split: Split, fold: int, more_rows: int = 0
+    ) -> dict[str, Any]:
         """Options with which `fit` should end in time, going by how fast `model` predicts."""
         held = len(split.folds[fold])
-        self._epoch_rows = rows = len(split.texts) - held
+        self._epoch_rows = rows = len(split.texts) - held + more_rows
         # Texts of the mean length, since a real batch has hardly any padding.
         lengths = np.fromiter(map(len, split.texts), float)
         sample = [

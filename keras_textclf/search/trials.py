@@ -17,6 +17,7 @@ from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.evaluation.metrics import evaluate_predictions
 from keras_textclf.heads import head_for
 from keras_textclf.models import get_builder
+from keras_textclf.models._task import Lessons
 from keras_textclf.search.leaderboard import Entry
 from keras_textclf.text.duplicates import Signatures
 from keras_textclf.transform.pruning import estimated_size
@@ -43,8 +44,12 @@ class Split:
         if not self.folds:
             raise InputError("texts has too few different rows to hold any out and compare models.")
 
-    def build(self, architecture: str, options: Mapping[str, Any]) -> TextClassifier:
-        return get_builder(architecture)(self.texts, self.labels, **{"seed": self.seed, **options})
+    def build(
+        self, architecture: str, options: Mapping[str, Any], lessons: Lessons | None = None
+    ) -> TextClassifier:
+        """For these rows, or for `lessons` that begin with them."""
+        data = (self.texts, self.labels) if lessons is None else (lessons,)
+        return get_builder(architecture)(*data, **{"seed": self.seed, **options})
 
     def held_texts(self, fold: int) -> list[str]:
         return [self.texts[row] for row in self.folds[fold]]
@@ -69,8 +74,7 @@ class Trial:
     def train(self, model: TextClassifier, started: float, **options: Any) -> None:
         """Fit `model`, whose building began at `started`, on the next fold."""
         held = self.split.folds[len(self.models)]
-        with warnings.catch_warnings(action="ignore", category=UselessModelWarning):
-            model.fit(validation_split=held, refit=False, verbose=0, **options)
+        quiet_fit(model, validation_split=held, refit=False, **options)
         if not self.models:
             self.seconds, self.size = monotonic() - started, estimated_size(model, False)
             self.latency_ms = latency_ms(model, self.split.held_texts(0))
@@ -106,6 +110,12 @@ class Trial:
             size=self.size,
             note=self.note,
         )
+
+
+def quiet_fit(model: TextClassifier, **options: Any) -> None:
+    """That one candidate is useless is for the leaderboard to show."""
+    with warnings.catch_warnings(action="ignore", category=UselessModelWarning):
+        model.fit(verbose=0, **options)
 
 
 def sample_of(texts: list[str], labels: list[Any], rows: int, seed: int) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 
 from keras_textclf.checks import check_count
 from keras_textclf.core.network import FROZEN, Network
+from keras_textclf.core.scope import Scope
 from keras_textclf.data.learned import LearnedRows
 from keras_textclf.errors import InputError, UselessModelWarning
 from keras_textclf.evaluation.held_out import HeldOut
@@ -90,6 +91,7 @@ class Fit:
         backups = self._backups(supervisor, data, signatures, learned)
         trained_on = np.concatenate([batcher.data.rows for batcher in batchers])
         description.learned = learned.plus(signatures.wording[np.unique(trained_on)])
+        description.scope = Scope()
         memory.held_out = memory.held_rows = memory.refit = memory.uselessness = None
         try:
             history = supervisor.train(

@@ -1,5 +1,6 @@
 """What a model remembers of its data and of its last `fit`. None of it is ever saved."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,6 +19,13 @@ class HeldRows:
     positions: np.ndarray
     #: Whether they are rows of the training data, whose words the vocabulary has counted.
     in_vocabulary: bool
+
+    def texts(self) -> list[str]:
+        assert self.examples is not None
+        wanted = set(self.positions.tolist())
+        every = enumerate(itertools.chain.from_iterable(self.examples.text_chunks()))
+        found = {row: text for row, text in every if row in wanted}
+        return [found[row] for row in self.positions.tolist()]
 
 
 @dataclass

@@ -17,6 +17,7 @@ from keras_textclf.runtime.cuts import collected_cuts
 from keras_textclf.runtime.exported import ExportedModel
 from keras_textclf.runtime.exports import load_export
 from keras_textclf.runtime.formats import FORMATS
+from keras_textclf.training.abstention import carry_over
 from keras_textclf.transform.pruning import Pruner, estimated_size
 from keras_textclf.transform.sizes import format_size, parse_size
 
@@ -25,6 +26,7 @@ _SLACK = 1000
 #: A pruned file aims at the first share of the limit, and is good enough from the second on.
 _AIM, _FULL_ENOUGH = 0.98, 0.9
 _MOST_COMPARED = 2000
+_MADE_UP, _TRAINING = "made-up texts", "training texts"
 
 
 class Converted(NamedTuple):
@@ -92,6 +94,11 @@ def shrink(
         raise InputError("A model built with vocab_size= has no export to shrink.")
     texts, labels, measured_on = _evidence(model, texts, labels)
     small = fit_into(model, limit, format=format)
+    if small.model is not model and model.scope_threshold is not None:
+        if measured_on == _MADE_UP:
+            raise InputError("To prune a model that abstains, give texts like those it learned.")
+        carry_over(model, small.model, texts, counted=measured_on == _TRAINING)
+        small = convert(small.model, small.quantize, format)
     if labels is None:
         pairs = zip(small.exported.classify(texts), model.classify(texts), strict=True)
         metric, before, after = "agreement", 1.0, sum(a == b for a, b in pairs) / len(texts)
@@ -157,10 +164,10 @@ def _evidence(model: TextClassifier, texts: Any, labels: Any) -> tuple[list[str]
     if texts is None and labels is not None:
         raise InputError("labels needs texts.")
     if texts is None and trained is None:
-        return probe_texts(model, ()), None, "made-up texts"
+        return probe_texts(model, ()), None, _MADE_UP
     if texts is None and trained is not None:
         every = itertools.chain.from_iterable(trained.text_chunks())
-        return list(itertools.islice(every, _MOST_COMPARED)), None, "training texts"
+        return list(itertools.islice(every, _MOST_COMPARED)), None, _TRAINING
     if labels is None and not is_frame(texts) and isinstance(next(iter(texts), None), str):
         return as_texts(texts), None, "unlabelled texts"
     texts, labels = Examples(texts, labels).in_memory()
@@ -169,6 +176,6 @@ def _evidence(model: TextClassifier, texts: Any, labels: Any) -> tuple[list[str]
         new.difference_update(chunk)
     rows = [row for row, text in enumerate(texts) if text in new]
     if not rows:
-        return texts, None, "training texts"
+        return texts, None, _TRAINING
     which = "texts" if len(rows) == len(texts) else "texts (those used in training are left out)"
     return [texts[row] for row in rows], [labels[row] for row in rows], which

@@ -4,6 +4,7 @@ import json
 import numpy as np
 
 import keras_textclf as ktc
+from keras_textclf.search import auto
 from tests.samples import tickets as sample_tickets
 
 
@@ -43,3 +44,26 @@ def test_few_rows_for_each_label_get_a_hint(textclf, tickets, tmp_path):
     (few := tmp_path / "few.csv").write_text("".join(lines[:25]), encoding="utf-8")
     assert "12 rows for each label" in textclf("inspect", few).out
     assert "--pretrained" not in textclf("inspect", tickets).out
+
+
+def test_rows_with_no_label_can_be_the_pile(textclf, tmp_path, monkeypatch):
+    texts, labels = sample_tickets(300)
+    rows = [f"{text},{'' if n % 5 else labels[n]}\n" for n, text in enumerate(texts)]
+    (path := tmp_path / "some.csv").write_text("text,label\n" + "".join(rows), encoding="utf-8")
+    out = "--out", tmp_path / "m.keras"
+    assert "pass --blank-unlabeled" in textclf("train", path, *out, status=1).err
+    monkeypatch.setattr(auto, "CANDIDATES", auto.CANDIDATES[0:4:3])
+    monkeypatch.setattr(auto, "_FOLDS", 1)
+    result = textclf("train", path, *out, "--blank-unlabeled", "--time-budget", 600)
+    assert "60 rows" in result.err and "fasttext, self-trained" in result.out
+
+
+def test_a_model_that_keeps_to_its_topics(textclf, tmp_path):
+    data, other, model = (tmp_path / name for name in ("data.csv", "other.txt", "m.keras"))
+    rows = [f"{text},{label}\n" for text, label in zip(*sample_tickets(300), strict=True)]
+    data.write_text("text,label\n" + "".join(rows), encoding="utf-8")
+    other.write_text("mi tarjeta no funciona\nwhat a lovely day\nrefund my money invoice\n")
+    textclf("train", data, "--keep", 0.95, "--out", model)
+    assert [row["label"] for row in textclf("predict", model, other).rows] == ["", "", "10"]
+    result = textclf("evaluate", model, data, "--out-of-scope", other)
+    assert result.out.startswith("Accuracy") and "refuses 2 of 3 out-of-scope" in result.out

@@ -7,6 +7,7 @@ import pytest
 
 from keras_textclf.cli.predict import Answers
 from keras_textclf.heads import MultiLabel
+from keras_textclf.runtime.predictor import Predictor
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_abstaining_runners_up_and_probabilities(textclf, lite, lines):
 
 
 def test_several_labels_per_text():
-    class Tags:
+    class Tags(Predictor):
         head, thresholds = MultiLabel(["a", "b"]), np.float32([0.5, 0.5])
 
         def predict(self, texts):

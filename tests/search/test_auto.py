@@ -8,7 +8,7 @@ import pytest
 import keras_textclf as ktc
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.models.bert import FINE_TUNING
-from keras_textclf.search import auto, pacing, trials
+from keras_textclf.search import auto, pacing, racing, trials
 from keras_textclf.search.blending import Blend, smallest_of_best
 from keras_textclf.search.trials import Split, Trial
 from keras_textclf.training.supervisor import Supervisor
@@ -71,7 +71,7 @@ def test_the_search_keeps_to_its_time(monkeypatch, budget):
 
         return timed
 
-    for module in auto, pacing, trials:
+    for module in auto, pacing, racing, trials:
         monkeypatch.setattr(module, "monotonic", lambda: clock.now)
     monkeypatch.setattr(
         Supervisor, "on_train_batch_end", taking(0.05, Supervisor.on_train_batch_end)
@@ -153,3 +153,18 @@ def test_a_refit_that_does_not_fit_the_time_is_shortened():
 def test_bad_options_are_named(option):
     with pytest.raises(ktc.InputError, match=next(iter(option))):
         ktc.auto_train(*tickets(), **option)
+
+
+def test_unlabelled_texts_teach_the_words_that_the_labelled_ones_lack(monkeypatch):
+    random = np.random.default_rng(0)
+    topics = np.array(["".join(w) for w in random.choice([*"bdgklmnprstaeiou"], (900, 7))])
+
+    def rows(count):
+        labels = np.arange(count) % 3
+        return [" ".join(random.choice(topics[label::3], 6)) for label in labels], labels.tolist()
+
+    only(monkeypatch, auto.CANDIDATES[0], auto.CANDIDATES[3], folds=2)
+    few, test = rows(60), rows(300)
+    alone, _ = ktc.auto_train(*few, time_budget=3600, verbose=0)
+    taught, _ = ktc.auto_train(*few, unlabeled=rows(1500)[0], time_budget=3600, verbose=0)
+    assert taught.assess(*test).accuracy > alone.assess(*test).accuracy + 0.05

@@ -19,6 +19,7 @@ def rebuild(config: Config, custom_objects: Any = None) -> tuple[Config, keras.M
     layers = config["graph"]["layers"]
     reordered = []
     if config["format_version"] < 3:
+        config["scope"] = {}
         _name_the_head(config, layers)
         reordered = _take_words_out_of_contexts(layers)
         for layer in layers:  # These named the arguments of `build` as they were then.

@@ -1,0 +1,79 @@
+"""Learning from unlabelled texts, by giving a second model the first one's guesses at them."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import TfidfTransformer
+
+from keras_textclf.classifier import TextClassifier
+from keras_textclf.data.corpus import Corpus
+from keras_textclf.data.examples import Examples, chunk_slices
+from keras_textclf.models._task import Lessons
+from keras_textclf.search.trials import Split
+from keras_textclf.text.ngrams import NgramFeaturizer
+from keras_textclf.text.vocabulary import UNKNOWN
+
+#: Fewer teach nothing, and finding neighbours takes time in the square of their number.
+LEAST_TEXTS, MOST_TEXTS = 50, 12_000
+_NEIGHBOURS, _COMPARED_TOKENS, _BLOCK = 10, 128, 1000
+#: Rounds of matching the guesses to the labels' shares, and of averaging them over neighbours.
+_BALANCING_ROUNDS, _SMOOTHING_ROUNDS = 20, 2
+#: What the averaged guesses' logits are multiplied by, and how many guesses a true label is worth.
+_SHARPENING, _TRUE_WEIGHT = 3.0, 3.0
+
+
+class Pile:
+    def __init__(self, texts: list[str], split: Split) -> None:
+        self.split, labelled = split, set(split.texts)
+        texts = [text for text in dict.fromkeys(texts) if text.strip() and text not in labelled]
+        chosen = np.random.default_rng(split.seed).permutation(len(texts))[:MOST_TEXTS]
+        self.texts = [texts[row] for row in chosen]
+        self._neighbours: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """For the rows of `lessons`."""
+        return np.repeat([_TRUE_WEIGHT, 1], [len(self.split.texts), len(self)])
+
+    def lessons(self, teacher: TextClassifier) -> Lessons:
+        """The labelled rows, in their places, and then the pile with the teacher's guesses.
+
+        A model of few rows gives some labels too often, and is led astray by single words. So its
+        guesses are held to the labels' shares, and averaged over texts that are worded alike.
+        """
+        head = self.split.head
+        truth = head.dense(head.encode(self.split.labels))
+        logits = head.logits(teacher.predict(self.texts))
+        for _ in range(_BALANCING_ROUNDS):
+            logits += np.log(truth.mean(axis=0) / head.probabilities(logits).mean(axis=0))
+        guesses = head.probabilities(logits)
+        if self._neighbours is None:
+            self._neighbours = nearest_neighbours(self.texts)
+        for _ in range(_SMOOTHING_ROUNDS):
+            around = sum(guesses[column] for column in self._neighbours.T) / _NEIGHBOURS
+            guesses = (guesses + around) / 2
+        targets = np.concatenate([truth, head.probabilities(_SHARPENING * head.logits(guesses))])
+        return Lessons(Examples(self.split.texts + self.texts, targets), head)
+
+
+def nearest_neighbours(texts: list[str]) -> np.ndarray:
+    """For each text, the positions of those that are most like it by TF-IDF, its own among them."""
+    featurizer = NgramFeaturizer.learn(
+        lambda: (texts[rows] for rows in chunk_slices(texts)), _COMPARED_TOKENS, [1, 4]
+    )
+    ids = Corpus.of({"ids": featurizer}, texts).arrays(np.arange(len(texts)))["ids"]
+    rows = np.nonzero(ids > UNKNOWN)[0].astype(np.int32)
+    counts = csr_array(
+        (np.ones(len(rows), np.float32), (rows, ids[ids > UNKNOWN])), (len(texts), featurizer.size)
+    )
+    vectors = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    found = []
+    for start in range(0, len(texts), _BLOCK):
+        similarities = (vectors[start : start + _BLOCK] @ vectors.T).toarray()
+        best = np.argpartition(-similarities, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
+        # A text with too few words in common with others stands in for the missing ones itself.
+        own = np.arange(start, start + len(best))[:, None]
+        found.append(np.where(np.take_along_axis(similarities, best, 1) > 0, best, own))
+    return np.concatenate(found)
