@@ -123,7 +123,8 @@ class Corpus:
 
     def features(self, runner: "Runner", name: str) -> "Corpus":
         """A corpus of the runner's outputs, which are [rows, time, ...] with zeros for padding."""
-        corpus = Corpus({name: Featurizer(max(int(self.lengths.max()), 1))}, _FEATURES_IN_MEMORY)
+        longest = max(featurizer.max_length for featurizer in self.featurizers.values())
+        corpus = Corpus({name: Featurizer(longest)}, _FEATURES_IN_MEMORY)
         order = []
         for batch, output in self.run(runner, np.arange(len(self.lengths))):
             corpus.stores[name].append(_unpadded(output))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_textclf.data.readers.limits import MAX_LABELS
+from keras_textclf.data.limits import MAX_LABELS
 from keras_textclf.errors import InputError
 
 Label = str | int | bool

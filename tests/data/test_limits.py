@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from keras_textclf.data.dataset import read_dataset
+from keras_textclf.data.limits import MAX_COLUMNS, MAX_LABELS
 from keras_textclf.data.readers import binary_files, json_files
-from keras_textclf.data.readers.limits import MAX_COLUMNS, MAX_LABELS
 from keras_textclf.errors import InputError
 
 UNDER_A_CAP = """

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import keras_textclf as ktc
+from keras_textclf.core.network import FROZEN
+from keras_textclf.data.corpus import Corpus
 from keras_textclf.pretrained import encoders
 from keras_textclf.pretrained.repository import Folder
 from keras_textclf.transform.ensemble import ensemble
@@ -111,3 +113,10 @@ def test_a_wide_encoder_learns_more_slowly_unless_few_of_its_layers_train(tmp_pa
         for options in ({}, {"layers": 4}, {"frozen_layers": 1})
     ]
     assert rates == pytest.approx([3e-5, 1e-4, 1e-4])
+
+
+def test_the_frozen_part_is_cached_for_every_token_of_the_longest_text():
+    model = ktc.build_bert(TEXTS, LABELS, preset=tiny_checkpoint("bert"), frozen_layers=1)
+    cached = Corpus.of(model.featurizers, TEXTS).features(model.runner("frozen"), FROZEN)
+    logits = model.evidence(TEXTS)[0]
+    np.testing.assert_allclose(cached.map(model.runner("tail")), logits, atol=1e-5)

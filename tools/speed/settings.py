@@ -24,7 +24,13 @@ SIZES: dict[str, dict[str, Any]] = {
     "bilstm": {**_WORDS, "units": 128, "layers": 1},
     "bilstm_attention": {**_WORDS, "units": 128},
     "rcnn": {**_WORDS, "units": 128, "filters": 256},
-    "charcnn": {"embedding_dim": 128, "filters": 256, "units": 1024, "dropout": 0.5},
+    "charcnn": {
+        "size": "small",
+        "embedding_dim": 128,
+        "filters": 256,
+        "units": 1024,
+        "dropout": 0.5,
+    },
     "adversarial_lstm": {**_WORDS, "units": 128, "epsilon": 3.0},
     "transformer": {
         **_WORDS,

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+from keras_textclf.data.limits import MAX_UNPACKED
 from keras_textclf.data.readers.frames import BATCH_ROWS, arrow_table
 from keras_textclf.data.readers.grid import HEADER_WITHIN, grid_table
-from keras_textclf.data.readers.limits import MAX_UNPACKED
 from keras_textclf.data.readers.names import HeaderNames
 from keras_textclf.data.readers.source import COMPRESSED, Source, show_all
 from keras_textclf.data.readers.table import Row, Table, as_text

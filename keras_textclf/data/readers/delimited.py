@@ -9,9 +9,9 @@ from dataclasses import replace
 from itertools import islice
 from statistics import mode
 
+from keras_textclf.data.limits import MAX_CELL
 from keras_textclf.data.readers.escapes import Escapes
 from keras_textclf.data.readers.grid import HEADER_WITHIN, extent, grid_table
-from keras_textclf.data.readers.limits import MAX_CELL
 from keras_textclf.data.readers.names import HeaderNames
 from keras_textclf.data.readers.source import Source, flags, peek
 from keras_textclf.data.readers.table import Row, Table

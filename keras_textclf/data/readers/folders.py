@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from keras_textclf.data.readers.limits import MAX_CELL
+from keras_textclf.data.limits import MAX_CELL
 from keras_textclf.data.readers.source import COMPRESSED, Source, is_clutter, show_all, whole_text
 from keras_textclf.data.readers.table import Row, Table
 

@@ -2,6 +2,7 @@
 
 import re
 
+from keras_textclf.data.limits import MAX_JSON, MAX_LINE
 from keras_textclf.data.readers import binary_files, plain_files
 from keras_textclf.data.readers.delimited import (
     DELIMITERS,
@@ -16,7 +17,6 @@ from keras_textclf.data.readers.folders import read_folder
 from keras_textclf.data.readers.frames import read_frame
 from keras_textclf.data.readers.json_files import read_json
 from keras_textclf.data.readers.labelling_tools import read_export
-from keras_textclf.data.readers.limits import MAX_JSON, MAX_LINE
 from keras_textclf.data.readers.names import HeaderNames
 from keras_textclf.data.readers.nested import with_inner_columns
 from keras_textclf.data.readers.rasa import read_rasa

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from statistics import mode
 
-from keras_textclf.data.readers.limits import MAX_COLUMNS
+from keras_textclf.data.limits import MAX_COLUMNS
 from keras_textclf.data.readers.names import HeaderNames, fold
 from keras_textclf.data.readers.source import Source, peek, show_all
 from keras_textclf.data.readers.table import NUMBER, Row, Table, row_size, unique_names

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from keras_textclf.data.limits import MAX_COLUMNS, MAX_JSON
 from keras_textclf.data.readers.grid import grid_table
-from keras_textclf.data.readers.limits import MAX_COLUMNS, MAX_JSON
 from keras_textclf.data.readers.names import LABEL_NAMES, LISTS_OF_TEXTS, HeaderNames, name_key
 from keras_textclf.data.readers.source import Source, show, whole_text
 from keras_textclf.data.readers.table import Row, Table, as_text, unique_names

@@ -9,7 +9,7 @@ from statistics import mode
 from typing import Any
 
 from keras_textclf.data.labels import Label
-from keras_textclf.data.readers.limits import MAX_LABEL_LENGTH
+from keras_textclf.data.limits import MAX_LABEL_LENGTH
 from keras_textclf.data.readers.missing import MAYBE_NO_VALUE, NO_VALUE
 from keras_textclf.data.readers.names import fold
 from keras_textclf.data.readers.source import Source, show, show_all

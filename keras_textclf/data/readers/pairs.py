@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from keras_textclf.data.limits import MAX_LABELS
 from keras_textclf.data.readers.columns import choose_labels, choose_text
 from keras_textclf.data.readers.formats import open_table
 from keras_textclf.data.readers.label_cells import BadLabel, Label, LabelReader, refuse_joined
-from keras_textclf.data.readers.limits import MAX_LABELS
 from keras_textclf.data.readers.missing import missing_labels
 from keras_textclf.data.readers.names import HeaderNames
 from keras_textclf.data.readers.nested import with_row_per_text

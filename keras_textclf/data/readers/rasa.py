@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from keras_textclf.data.readers.limits import MAX_YAML
+from keras_textclf.data.limits import MAX_YAML
 from keras_textclf.data.readers.source import Source, whole_text
 from keras_textclf.data.readers.table import Table
 

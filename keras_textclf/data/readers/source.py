@@ -17,7 +17,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from keras_textclf.data.readers.limits import MAX_LINE
+from keras_textclf.data.limits import MAX_LINE
 from keras_textclf.data.readers.options import ReadOptions, as_list
 from keras_textclf.errors import InputError
 

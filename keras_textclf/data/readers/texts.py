@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from keras_textclf.data.readers.limits import MAX_CELL
+from keras_textclf.data.limits import MAX_CELL
 from keras_textclf.data.readers.source import Source
 from keras_textclf.data.readers.table import Table, as_text, is_nested
 
