@@ -49,6 +49,7 @@ def test_flags_reach_the_builder_and_fit(textclf, tickets, tmp_path, fits, monke
     result = textclf(
         *("train", "--filters", 3, tickets, "--kernel-sizes=1,2", "--model", "textcnn"),
         *("--embedding-dim", 8, "--epochs", 2, "--batch-size", 10, "--seed", 7),
+        *("--learning-rate", 0.05),
         *("--class-weight", "card=2", "--monitor", "val_accuracy", "--validation", tickets),
         *("--unlabeled", tmp_path / "more.txt", "--precision", "card=0.5"),
         *("--log-dir", tmp_path / "logs", "--out", tmp_path / "m.keras"),
