@@ -3,7 +3,6 @@
 import shlex
 from importlib.resources import as_file, files
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -14,6 +13,7 @@ from keras_textclf.cli.outputs import save_model
 from keras_textclf.data.writers import CsvWriter
 from keras_textclf.evaluation.terminal import format_table
 from keras_textclf.files import atomic, check_writable
+from keras_textclf.runtime.predictor import Predictor
 
 SENTENCES = (
     "I was charged twice for my subscription.",
@@ -70,7 +70,7 @@ def _write_sample(folder: Path) -> tuple[str, str]:
     return str(train), str(test)
 
 
-def _answers(model: Any) -> str:
+def _answers(model: Predictor) -> str:
     pairs = zip(SENTENCES, model.classify(SENTENCES, top_k=1), strict=True)
     rows = [("", label, f"{score:4.0%}", text) for text, [(label, score)] in pairs]
     return format_table(rows, left=4)

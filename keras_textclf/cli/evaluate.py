@@ -29,7 +29,7 @@ def evaluate(
 ) -> None:
     """Measure a model on a labelled file.
 
-    MODEL is a .keras file, a SavedModel folder or a .tflite file.
+    MODEL is a .keras file, a SavedModel folder, or an .onnx or .tflite file.
     """
     from keras_textclf.evaluation.report import write_report
 

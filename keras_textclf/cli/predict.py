@@ -32,8 +32,8 @@ def predict(
 ) -> None:
     """Label each row of a file, or of standard input.
 
-    MODEL is a .keras file, a SavedModel folder or a .tflite file. The output has one row for each
-    input row, in order, with the input's columns and then label and score.
+    MODEL is a .keras file, a SavedModel folder, or an .onnx or .tflite file. The output has one
+    row for each input row, in order, with the input's columns and then label and score.
     """
     output = RowOutput(out, output_format, model_path, file)
     model = open_model(model_path)

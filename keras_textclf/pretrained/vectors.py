@@ -81,7 +81,7 @@ def train_word2vec(sentences: Iterable[Sequence[str]], dim: int, seed: int) -> W
     return _from_gensim(model)
 
 
-def _from_gensim(model: Any, limit: int | None = None) -> WordVectors:
+def _from_gensim(model: object, limit: int | None = None) -> WordVectors:
     from gensim.models import KeyedVectors
 
     keyed = getattr(model, "wv", model)

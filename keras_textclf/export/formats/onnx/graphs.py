@@ -21,7 +21,7 @@ def graphs_in(graph: Any) -> Iterator[Any]:
                 yield from graphs_in(attribute.g)
 
 
-def simplified(model: Any) -> Any:
+def simplified(model: onnx.ModelProto) -> onnx.ModelProto:
     """With constants folded and repeated work removed. This level adds no op of ONNX Runtime's."""
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
