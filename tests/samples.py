@@ -72,7 +72,8 @@ def build_tiny(name, texts, labels, **options):
 def trained(name):
     """A model that tests may read but not change."""
     model = build_tiny(name, *tickets(), max_length=48 if name == "charcnn" else 16)
-    model.fit(epochs=25, batch_size=8, validation_split=0, verbose=0)
+    epochs = 60 if name == "transformer" else 25  # At 16 wide, its rate has not converged by 25.
+    model.fit(epochs=epochs, batch_size=8, validation_split=0, verbose=0)
     return model
 
 

@@ -113,15 +113,20 @@ def test_embeddings_are_normalised_by_frequency(words, error):
     np.testing.assert_allclose(squares, 1, atol=0.01 + error)
 
 
-def test_float16_keeps_the_schedule_and_the_sparse_updates():
+def float16_gap(seed):
     keras.config.set_dtype_policy("mixed_float16")
     try:
-        half = build_tiny("textcnn", TEXTS, LABELS, **NO_DROPOUT)
+        half = build_tiny("textcnn", TEXTS, LABELS, seed=seed, **NO_DROPOUT)
     finally:
         keras.config.set_dtype_policy("float32")
-    full = build_tiny("textcnn", TEXTS, LABELS, **NO_DROPOUT)
+    full = build_tiny("textcnn", TEXTS, LABELS, seed=seed, **NO_DROPOUT)
     for model in half, full:
         model.fit(epochs=4, batch_size=8, **QUIET)
     assert type(half.optimizer) is type(full.optimizer)
     assert np.ptp(full.predict(TEXTS)) > 0.05
-    np.testing.assert_allclose(half.predict(TEXTS), full.predict(TEXTS), atol=0.01)
+    return np.abs(half.predict(TEXTS) - full.predict(TEXTS)).max()
+
+
+def test_float16_keeps_the_schedule_and_the_sparse_updates():
+    """Rounding can send one run another way. A lost schedule would move them all."""
+    assert np.median([float16_gap(seed) for seed in range(3)]) < 0.005
