@@ -217,7 +217,7 @@ class Network(Predictor, keras.Model):
 
     def _corpora(self, x: Any) -> Iterator[Corpus]:
         if not isinstance(x, Mapping):
-            texts = as_texts(getattr(x, "texts", x), ids=self.takes_ids, columns=self.text_columns)
+            texts = as_texts(x, ids=self.takes_ids, columns=self.text_columns)
             for rows in chunk_slices(texts, _PREDICT_CHARACTERS):
                 yield Corpus.of(self.featurizers, texts[rows])
         elif len(next(iter((arrays := self.as_inputs(x)).values()))):

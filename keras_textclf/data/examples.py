@@ -78,7 +78,7 @@ def as_texts(
     first_row: int = 0,
     columns: Sequence[str] = (),
 ) -> Any:
-    """A list of strings, or of lists of ids. A bare string is one text.
+    """A list of strings, or of lists of ids. A bare string is one text; a data set gives its own.
 
     A frame gives its text by the column rules of files, or from a model's `columns` if it has them.
     """
@@ -89,6 +89,7 @@ def as_texts(
         return found
     if is_frame(texts):
         texts = np.asarray(texts)
+    texts = getattr(texts, "texts", texts)  # A data set's rows would pass for lists of tokens.
     texts = [texts] if isinstance(texts, str | bytes) else as_list(texts, argument)
     if set(map(type, texts)) <= {str}:
         return list(texts)
@@ -119,7 +120,8 @@ class Examples:
             texts, labels = texts.texts, texts.labels
         self.streamed = labels is None
         if labels is not None:
-            texts = texts if is_frame(texts) else as_list(texts, "texts")
+            if not (is_frame(texts) or isinstance(texts, Dataset)):
+                texts = as_list(texts, "texts")
             self._texts = as_texts(texts, ids=ids, columns=columns)
             self._labels = as_list(labels, "labels")
             if len(self._texts) != len(self._labels):

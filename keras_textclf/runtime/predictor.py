@@ -102,7 +102,7 @@ class Predictor:
         near-duplicates are passed over, so there may be fewer than `count`.
         """
         check_count(count, "count")
-        texts = as_texts(getattr(texts, "texts", texts), columns=self.text_columns)
+        texts = as_texts(texts, columns=self.text_columns)
         return most_instructive(texts, self.predict(texts), self.head, count) if texts else []
 
     def assess(self, texts: Any, labels: Any, *, out_of_scope: Any = None) -> Evaluation:

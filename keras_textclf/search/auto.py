@@ -85,10 +85,7 @@ def auto_train(
         texts, labels = sample_of(texts, labels, affordable, seed)
     split = Split(texts, labels, seed, _FOLDS if len(texts) < _SMALL else 1)
 
-    pile = Pile(
-        [] if unlabeled is None else as_texts(getattr(unlabeled, "texts", unlabeled), "unlabeled"),
-        split,
-    )
+    pile = Pile([] if unlabeled is None else as_texts(unlabeled, "unlabeled"), split)
     candidates = [candidate for candidate in CANDIDATES if pretrained or not candidate.downloads]
     if len(pile) < LEAST_TEXTS:
         candidates = [candidate for candidate in candidates if not candidate.student]

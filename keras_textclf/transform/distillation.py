@@ -40,7 +40,7 @@ def distill(
     limit = None if max_size is None else parse_size(max_size)
     if teacher.takes_ids:
         raise InputError("teacher was built with vocab_size=, so it cannot read texts.")
-    given = as_texts(getattr(unlabeled_texts, "texts", unlabeled_texts), "unlabeled_texts")
+    given = as_texts(unlabeled_texts, "unlabeled_texts")
     if not given:
         raise InputError("unlabeled_texts is empty.")
     texts, targets = _lessons(teacher, given)
