@@ -93,7 +93,7 @@ def pile(folder: Path, seed: int, **options: bool) -> dict[str, float]:
 
 
 def cases(data: Path, pretrained: str | None) -> Iterator[tuple[str, partial]]:
-    options = {"pretrained": pretrained} if pretrained else {}
+    options = {"preset": pretrained} if pretrained else {}
     for name in "banking77", "ag_news", "thucnews":
         yield name, partial(audit, data / name)
     for name in ["bert"] if pretrained else ["fasttext", "textcnn"]:
@@ -107,7 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of NAME/{train,test}.csv.gz")
     parser.add_argument("jobs", nargs="*", default=["audit", "scope", "suggest", "pile"])
-    parser.add_argument("--pretrained", help="an encoder, for scope and pile")
+    parser.add_argument("--pretrained", help="an encoder for scope; pile then picks its own")
     arguments = parser.parse_args()
     print(f"| Job | Case | Percent, the mean of {len(SEEDS)} seeds |\n|---|---|---|")
     for name, measure in cases(arguments.data, arguments.pretrained):
