@@ -1,5 +1,6 @@
 """Argument checks that the package shares."""
 
+import math
 from numbers import Real
 
 import numpy as np
@@ -29,6 +30,11 @@ def paired(scores: ArrayLike, flags: ArrayLike, names: str) -> tuple[np.ndarray,
 def check_share(value: object, name: str) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def check_seconds(value: object, name: str) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{name} is {value!r}; give a number of seconds above 0.")
 
 
 def check_count(value: object, name: str, least: int = 1) -> None:

@@ -7,7 +7,7 @@ import click
 
 from keras_textclf.cli import options
 from keras_textclf.cli.console import say, show
-from keras_textclf.cli.inputs import open_model, read_labelled, read_unlabeled
+from keras_textclf.cli.inputs import open_model, read_labelled, read_more_texts
 from keras_textclf.files import check_not_input, check_writable
 from keras_textclf.runtime.cuts import collected_cuts
 
@@ -38,11 +38,7 @@ def evaluate(
         check_writable(report)
     model = open_model(model_path)
     data = read_labelled(data_path, reading, model)
-    outside = (
-        read_unlabeled(out_of_scope, {"encoding": reading.get("encoding")}, model)
-        if out_of_scope
-        else None
-    )
+    outside = read_more_texts(out_of_scope, reading, model)
     with collected_cuts() as cuts:
         evaluation = model.assess(data.texts, data.labels, out_of_scope=outside)
     if cuts:

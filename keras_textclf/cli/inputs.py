@@ -78,3 +78,8 @@ def read_unlabeled(path: str, reading: Any, like: Any) -> list[str]:
     say(f"{path}: {len(texts):,} unlabelled texts, from {' + '.join(records.text_columns)}")
     say_notes(records)
     return texts
+
+
+def read_more_texts(path: str | None, reading: Any, like: Any) -> list[str] | None:
+    """From an optional file, whose layout need not be the labelled file's."""
+    return read_unlabeled(path, {"encoding": reading.get("encoding")}, like) if path else None

@@ -16,8 +16,8 @@ from keras_textclf.cli.inputs import (
     layout_of,
     open_records,
     read_labelled,
+    read_more_texts,
     read_several,
-    read_unlabeled,
 )
 from keras_textclf.cli.options import COUNT, LabelValue, Share, given, refuse
 from keras_textclf.cli.outputs import fail_if_useless, save_model, shrink_to
@@ -160,7 +160,7 @@ class Training:
         for name, pairs in ("precision", self.precision), ("class-weight", self._weights):
             if unknown := [label for label, _ in pairs if label not in known]:
                 raise InputError(f"--{name} names {unknown[0]!r}, not a label in {data.name}.")
-        outside = self._texts_of(self.out_of_scope, data)
+        outside = read_more_texts(self.out_of_scope, self.reading, data)
         model = self._search(data) if self.model == "auto" else self._fit(data, held, old)
         try:
             model = self._finish(model, held, outside)
@@ -236,13 +236,8 @@ class Training:
                 raise
             raise InputError(f"{error} To learn from them too, pass --blank-unlabeled.") from None
 
-    def _texts_of(self, path: str | None, data: Dataset) -> list[str] | None:
-        """From a file whose layout need not be the labelled file's."""
-        encoding = {"encoding": self.reading.get("encoding")}
-        return read_unlabeled(path, encoding, data) if path else None
-
     def _unlabeled(self, data: Dataset) -> list[str] | None:
-        texts = self._texts_of(self.builder.get("unlabeled"), data)
+        texts = read_more_texts(self.builder.get("unlabeled"), self.reading, data)
         if not self.blank_unlabeled:
             return texts
         labelled = set(data.texts)

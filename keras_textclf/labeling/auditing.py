@@ -2,7 +2,6 @@
 
 import dataclasses
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +11,13 @@ import numpy as np
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import Examples
-from keras_textclf.errors import InputError, UselessModelWarning
+from keras_textclf.errors import InputError
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.evaluation.metrics import evaluate_predictions
 from keras_textclf.evaluation.tables import Tabular
 from keras_textclf.evaluation.terminal import clipped, format_table, printable
 from keras_textclf.models import get_builder
+from keras_textclf.training.verdict import quiet_fit
 
 #: The temperatures that are tried, the rounds of fitting at each, and the one that ranks the rows.
 _TEMPERATURES, _ROUNDS, _RANKING_TEMPERATURE = np.geomspace(0.1, 1.3, 20), 30, 1.5
@@ -100,8 +100,7 @@ def audit(
 def audit_by(judge: TextClassifier, texts: list[str]) -> Audit:
     """`judge` was built on these texts, and is trained here."""
     judge.description.recipe = dataclasses.replace(judge.recipe, cross_validate_below=sys.maxsize)
-    with warnings.catch_warnings(action="ignore", category=UselessModelWarning):
-        judge.fit(verbose=0)
+    quiet_fit(judge)
     held, held_rows = judge.memory.held_out, judge.memory.held_rows
     if held is None or held_rows is None:
         raise InputError("texts has too few different rows to judge any by the others.")

@@ -3,12 +3,11 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from numbers import Real
 from pathlib import Path
 
 import numpy as np
 
-from keras_textclf.checks import check_count
+from keras_textclf.checks import check_count, check_seconds
 from keras_textclf.errors import InputError, TrainingError
 from keras_textclf.files import PathLike, check_writable
 from keras_textclf.layers.seeds import seeded
@@ -62,8 +61,7 @@ def pretrain_elmo(
         model = ktc.build_elmo(texts, labels, source="my_elmo")
     """
     began, folder = time.monotonic(), Path(folder).expanduser()
-    if not isinstance(time_budget, Real) or not 0 < time_budget < math.inf:
-        raise InputError(f"time_budget is {time_budget!r}; it must be a number of seconds above 0.")
+    check_seconds(time_budget, "time_budget")
     if size not in (None, *SIZES):
         raise InputError(f"size is {size!r}; it must be one of {', '.join(map(repr, SIZES))}.")
     check_count(epochs, "epochs")

@@ -22,7 +22,6 @@ class ExportedModel(Predictor):
 
     #: The `format` argument of `export`, which is also the name of the format's modules.
     name: ClassVar[str]
-    title: ClassVar[str]
     #: Empty for a folder of numbered versions. Only a format that is one file can be int8.
     suffix: ClassVar[str]
     #: The extra that installs what it needs, if the package itself does not.

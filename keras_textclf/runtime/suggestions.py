@@ -21,8 +21,7 @@ def most_instructive(
     is_first = groups == np.arange(len(texts))
     candidates = np.flatnonzero(is_first & np.array([bool(text.strip()) for text in texts]))
     doubt = 1 - head.margins(probabilities[candidates])
-    shortlist = np.argsort(-doubt, kind="stable")[: _SHORTLIST * count]
-    candidates, doubt = candidates[shortlist], doubt[shortlist]
+    candidates = candidates[np.argsort(-doubt, kind="stable")[: _SHORTLIST * count]]
     # Texts are alike if they stand out from the rest towards the same labels.
     directions = probabilities[candidates] - probabilities.mean(axis=0)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-12

@@ -1,17 +1,15 @@
 """The best model that can be found for some data in a given time."""
 
-import math
 import warnings
-from numbers import Real
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from keras_textclf.checks import check_count
+from keras_textclf.checks import check_count, check_seconds
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import Examples, as_texts
-from keras_textclf.errors import InputError, UselessModelWarning
+from keras_textclf.errors import UselessModelWarning
 from keras_textclf.runtime.cuts import collected_cuts
 from keras_textclf.search.blending import Blend
 from keras_textclf.search.leaderboard import Leaderboard
@@ -72,8 +70,7 @@ def auto_train(
     the others, and so are used only where they do better.
     """
     started = monotonic()
-    if not isinstance(time_budget, Real) or not 0 < float(time_budget) < math.inf:
-        raise InputError(f"time_budget is {time_budget!r}; give a number of seconds above 0.")
+    check_seconds(time_budget, "time_budget")
     check_count(seed, "seed", least=0)
     limit = None if max_size is None else parse_size(max_size)
     examples, deadline = Examples(texts, labels), started + time_budget

@@ -17,9 +17,9 @@ from keras_textclf.search.trials import (
     Split,
     Trial,
     announce,
-    quiet_fit,
     seconds_to_predict,
 )
+from keras_textclf.training.verdict import quiet_fit
 from keras_textclf.transform.pruning import FILE_BYTES, Pruner
 from keras_textclf.transform.sizes import format_size
 from keras_textclf.transform.vectors import shared_vectors
@@ -230,9 +230,8 @@ class Search:
             options = {"validation_split": self.split.folds[0], "sample_weight": pile.weights}
         model = self.split.build(candidate.architecture, self._options(candidate), lessons)
         quiet_fit(model, **options)
-        if (
-            pile is not None
-        ):  # Through its teacher, it has had word of the rows that it was calibrated on.
+        if pile is not None:
+            # Through its teacher, it has had word of the rows that it was calibrated on.
             model.calibration.temperature.assign(trial.temperature)
         trial.models[0] = model
 

@@ -1,7 +1,6 @@
 """Training models on the same rows and scoring them on the same others."""
 
 import statistics
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from time import monotonic
@@ -12,7 +11,7 @@ import numpy as np
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import chunk_slices
 from keras_textclf.data.splits import Splitter, default_share, strata_of
-from keras_textclf.errors import ExportError, InputError, TrainingError, UselessModelWarning
+from keras_textclf.errors import ExportError, InputError, TrainingError
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.evaluation.metrics import evaluate_predictions
 from keras_textclf.heads import head_for
@@ -20,6 +19,7 @@ from keras_textclf.models import get_builder
 from keras_textclf.models._task import Lessons
 from keras_textclf.search.leaderboard import Entry
 from keras_textclf.text.duplicates import Signatures
+from keras_textclf.training.verdict import quiet_fit
 from keras_textclf.transform.pruning import estimated_size
 
 #: What ends one model's trial, and not the whole run.
@@ -110,12 +110,6 @@ class Trial:
             size=self.size,
             note=self.note,
         )
-
-
-def quiet_fit(model: TextClassifier, **options: Any) -> None:
-    """That one candidate is useless is for the leaderboard to show."""
-    with warnings.catch_warnings(action="ignore", category=UselessModelWarning):
-        model.fit(verbose=0, **options)
 
 
 def sample_of(texts: list[str], labels: list[Any], rows: int, seed: int) -> Any:

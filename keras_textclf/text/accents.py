@@ -4,6 +4,7 @@ Unicode promises never to change a decomposition, so a model need not store thes
 """
 
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 from itertools import chain
 
@@ -21,7 +22,7 @@ _COMPOSED = ((FIRST_ACCENTED, _ACCENTED_END), (0x2190, 0x2300), (0x3040, 0x3100)
 _ARABIC_MARKS = "\u0653\u0654\u0655"
 _IOTA_SUBSCRIPT = "\u0345"
 #: No letter is composed of more marks than this.
-MOST_MARKS = 3
+_MOST_MARKS = 3
 # A Hangul syllable is an initial consonant, a vowel and perhaps a final consonant.
 _SYLLABLES, _INITIALS, _VOWELS, _FINALS = 0xAC00, 0x1100, 0x1161, 0x11A7
 _INITIAL_COUNT, _VOWEL_COUNT, _FINAL_COUNT = 19, 21, 28
@@ -67,7 +68,19 @@ def _composition_index() -> tuple[KeyIndex, np.ndarray]:
     return KeyIndex(np.array([-1, *keys], np.int64)), np.array([0, *letters], np.int32)
 
 
-def compose(xp: ArrayOps, bases: Array, marks: Array) -> Array:
+def compose(xp: ArrayOps, arrays: Sequence[Array]) -> Sequence[Array]:
+    """Merge marks into the letters before them.
+
+    The first of `arrays` is the characters, and the others lose the same entries.
+    """
+    for _ in range(_MOST_MARKS):
+        composed = _compose_pairs(xp, arrays[0], xp.following(arrays[0]))
+        chars = xp.where(composed > 0, composed, arrays[0])
+        arrays = xp.compress(xp.shift(composed) == 0, chars, *arrays[1:])
+    return arrays
+
+
+def _compose_pairs(xp: ArrayOps, bases: Array, marks: Array) -> Array:
     """The letter that each base makes with its mark, or zero if they make none."""
     index, letters = _composition_index()
     composed = xp.take(letters, index.find(xp, xp.long(bases) * _PAIR + xp.long(marks), 0))

@@ -25,6 +25,7 @@ from keras_textclf.text.normalizing import (
 from keras_textclf.text.piece_lists import SpecialIds, hash_pieces
 from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.unicode import CODE_POINTS
+from keras_textclf.text.utf8 import utf8
 
 # The kinds of character. A text's end and an added token are WHOLE: each is one id by itself.
 _OTHER, _LETTER, _NUMBER, _SPACE, _WHOLE = range(5)
@@ -116,7 +117,10 @@ class BytePairFeaturizer(NormalizingFeaturizer):
         chars = xp.where(is_whole, 0, chars)
         starts_word = cut_runs(xp, _word_starts(xp, chars, kinds), _LONGEST_WORD)
 
-        octets, sources, offsets = _utf8(xp, chars)
+        data, sizes = utf8(xp, xp.index(chars))
+        sources, offsets = repeat(xp, xp.maximum(sizes, 1))  # A zero keeps its one place.
+        places = xp.take(xp.totals(sizes), sources) + offsets + 1
+        octets = xp.take(data, xp.where(xp.take(sizes, sources) > 0, places, 0))
         ids = xp.where(octets == 0, xp.take(added, sources), xp.take(self._byte_ids, octets))
         ids = self._merge(xp, ids, xp.take(starts_word, sources) & (offsets == 0))
         (ids,) = xp.compress(ids != _GONE, ids)
@@ -185,16 +189,6 @@ def _word_starts(xp: ArrayOps, chars: Array, kinds: Array) -> Array:
             found = xp.shift(found)
         starts = starts | found
     return starts
-
-
-def _utf8(xp: ArrayOps, chars: Array) -> tuple[Array, Array, Array]:
-    """The bytes, and for each its character's position and its own place in that character."""
-    extra = xp.index(chars >= 0x80) + xp.index(chars >= 0x800) + xp.index(chars >= 0x10000)
-    sources, offsets = repeat(xp, extra + 1)
-    extra = xp.take(extra, sources)
-    bits = xp.take(chars, sources) // xp.take(64 ** np.arange(4, dtype=np.int32), extra - offsets)
-    leading = bits + xp.take(np.array([0, 0xC0, 0xE0, 0xF0], np.int32), extra)
-    return xp.where(offsets == 0, leading, 0x80 + xp.mod(bits, 64)), sources, offsets
 
 
 def byte_letters() -> list[str]:

@@ -13,6 +13,7 @@ from keras_textclf.text.featurizer import Featurizer, LearnedFeaturizer, TextChu
 from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import fold, scan, token_spans
 from keras_textclf.text.unicode import SPACE, word_folding
+from keras_textclf.text.utf8 import utf8
 from keras_textclf.text.vocabulary import (
     RESERVED_KEYS,
     UNKNOWN,
@@ -31,8 +32,6 @@ _LEAST_LENGTH, _MOST_LENGTH = 108, 1014
 _MOST_FOREIGN, _MOST_ACCENTED = 0.05, 0.002
 #: The words that ELMo reads of a text, unless the user says otherwise.
 ELMO_LENGTH = 512
-_PLACE_VALUES = np.array([1, 1, 64, 64**2, 64**3], np.int32)
-_LEAD_BYTES = np.array([0, 0, 0xC0, 0xE0, 0xF0], np.int32)
 
 
 @dataclass(eq=False)
@@ -145,7 +144,7 @@ class ElmoFeaturizer(Featurizer):
 
     def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
         tokens = scan(xp, self.folding, codes)
-        data, sizes = _utf8(xp, xp.index(tokens.chars))
+        data, sizes = utf8(xp, xp.index(tokens.chars))
         offsets = xp.totals(sizes)
         starts = xp.take(offsets, tokens.starts)[:, None]
         lengths = xp.minimum(xp.take(offsets, tokens.ends)[:, None] - starts, self._WIDTH - 2)
@@ -155,15 +154,3 @@ class ElmoFeaturizer(Featurizer):
         ids = xp.where(slots == lengths + 1, self._END, ids)
         ids = xp.where(slots > lengths + 1, self._FILLER, ids)
         return Ragged.split(xp, xp.where(lengths > 0, ids + 1, 0), tokens.is_end)
-
-
-def _utf8(xp: ArrayOps, chars: Array) -> tuple[Array, Array]:
-    """A zero, then the bytes of the characters that are not zero; and each character's size."""
-    sizes: Array = sum(xp.index(chars >= least) for least in (1, 0x80, 0x800, 0x10000))
-    remaining = sizes[:, None] - xp.arange(4)  # The bytes from each of four slots on.
-    bits = chars[:, None] // xp.take(_PLACE_VALUES, xp.maximum(remaining, 0))
-    lead_bytes = xp.take(_LEAD_BYTES, sizes)[:, None] + bits
-    continuation_bytes = 0x80 + bits % 64
-    slots = xp.where(remaining == sizes[:, None], lead_bytes, continuation_bytes)
-    (data,) = xp.compress(xp.reshape(remaining > 0, [-1]), xp.reshape(slots, [-1]))
-    return xp.concat([np.zeros(1, np.int32), data], axis=0), sizes

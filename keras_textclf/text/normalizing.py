@@ -51,19 +51,14 @@ class NormalizingFeaturizer(PieceFeaturizer):
         chars = codes
         if self.folding[1].any():
             is_mark = xp.look_up(self.folding[1], codes) > 0
-            (chars,) = xp.if_any(is_mark, lambda: [_compose(xp, codes)], lambda: [codes])
+            (chars,) = xp.if_any(
+                is_mark, lambda: list(accents.compose(xp, [codes])), lambda: [codes]
+            )
         places = xp.look_up(self.folding[0], chars)
         sources, offsets = repeat(xp, xp.take(self.spellings, places))
         places = xp.take(places, sources)
         spelled = xp.take(self.spellings, places + offsets + 1)
         return xp.where(places > 0, spelled, xp.take(chars, sources))
-
-
-def _compose(xp: ArrayOps, chars: Array) -> Array:
-    for _ in range(accents.MOST_MARKS):
-        composed = accents.compose(xp, chars, xp.following(chars))
-        (chars,) = xp.compress(xp.shift(composed) == 0, xp.where(composed > 0, composed, chars))
-    return chars
 
 
 def repeat(xp: ArrayOps, counts: Array) -> tuple[Array, Array]:

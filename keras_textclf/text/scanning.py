@@ -42,14 +42,8 @@ def fold(xp: ArrayOps, folding: np.ndarray, codes: Array, *carried: Array) -> Se
 
 
 def _compose(xp: ArrayOps, arrays: Sequence[Array]) -> list[Array]:
-    """Merge marks into the letters before them, and drop the accents that are left over.
-
-    The first of `arrays` is the characters, and the others lose the same entries.
-    """
-    for _ in range(accents.MOST_MARKS):
-        composed = accents.compose(xp, arrays[0], xp.following(arrays[0]))
-        chars = xp.where(composed > 0, composed, arrays[0])
-        arrays = xp.compress(xp.shift(composed) == 0, chars, *arrays[1:])
+    """`accents.compose`, without the accents that are left over."""
+    arrays = accents.compose(xp, arrays)
     is_accent = (arrays[0] >= accents.FIRST_ACCENT) & (arrays[0] <= accents.LAST_ACCENT)
     return list(xp.compress(~is_accent, *arrays))
 

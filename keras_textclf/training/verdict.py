@@ -1,13 +1,24 @@
 """Saying that a model is of no use, and the likely reason."""
 
+import warnings
+from typing import Any
+
 import numpy as np
 
+from keras_textclf.core.network import Network
+from keras_textclf.errors import UselessModelWarning
 from keras_textclf.evaluation.held_out import HeldOut
 
 #: With fewer rows than this for each label, the data is the first suspect.
 _FEW_ROWS = 10
 #: A model whose training loss fell by less than this share has learned next to nothing.
 _LEAST_FALL = 0.1
+
+
+def quiet_fit(model: Network, **options: Any) -> None:
+    """For a caller that reports the result itself, a useless one too."""
+    with warnings.catch_warnings(action="ignore", category=UselessModelWarning):
+        model.fit(verbose=0, **options)
 
 
 def uselessness(

@@ -18,7 +18,7 @@ print(run(text=text)['label'].tobytes().decode())"""
 
 
 class LiteModel(ExportedModel):
-    name, title, suffix = "litert", "TFLite", ".tflite"
+    name, suffix = "litert", ".tflite"
     _batch_size = 1
 
     @classmethod

@@ -52,7 +52,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class OnnxModel(ExportedModel):
-    name, title, suffix = "onnx", "ONNX", ".onnx"
+    name, suffix = "onnx", ".onnx"
     extra = "onnx"
 
     @classmethod

@@ -15,7 +15,7 @@ _FILES = "saved_model.pb", "variables/variables.index", "variables/variables.dat
 
 
 class ServedModel(ExportedModel):
-    name, title, suffix = "tf_saved_model", "SavedModel", ""
+    name, suffix = "tf_saved_model", ""
 
     @classmethod
     def recognizes(cls, path: Path) -> bool:
