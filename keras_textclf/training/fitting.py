@@ -40,6 +40,8 @@ from keras_textclf.training.verdict import uselessness
 _MANY_TOKENS = 3_000_000
 #: Small data sets get smaller batches, more epochs and more patience, to reach these step counts.
 _STEPS_PER_EPOCH, _STEPS_OF_PATIENCE, _STEPS_OF_DECAY = 24, 48, 120
+#: With this many rows, the held-out loss is steady enough to need no more than the usual patience.
+_ENOUGH_ROWS = 2000
 _LEAST_BATCH, _MOST_WARMUP = 8, 500
 NO_NEW_ROWS = (
     "The model may have learned these rows already, so none can show how good it is. "
@@ -201,7 +203,10 @@ class Fit:
             epochs = 3 * patience
         epochs = self.epochs or self.initial_epoch + epochs
         if validation and judged and not self._user_stops and (not self.epochs or self.monitor):
-            least_gain = recipe.least_gain * min(data.corpus.lengths.sum() / _MANY_TOKENS, 1) ** 2
+            size = min(data.corpus.lengths.sum() / _MANY_TOKENS, 1)
+            least_gain = recipe.least_gain * max(size**2, min(size, 0.1))
+            if len(data) >= _ENOUGH_ROWS and steps >= _STEPS_PER_EPOCH and not recipe.decay:
+                patience = recipe.patience
             monitor = self.monitor or DEFAULT_MONITOR
             validation.stopping = Stopping(monitor, patience, max(float(least_gain), LEAST_GAIN))
         self._build(data)
