@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -52,3 +52,15 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
             result = pending.popleft().result()
             pending.extend(pool.submit(function, item) for item in itertools.islice(rest, 1))
             yield result
+
+
+def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """The items, none of which may be None. Another thread makes each while the last is in use."""
+    if thread_count() == 1:
+        yield from items
+        return
+    with ThreadPoolExecutor(1) as pool:
+        pending = deque(pool.submit(next, items, None) for _ in range(2))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, items, None))
+            yield item

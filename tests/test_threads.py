@@ -29,3 +29,17 @@ def test_a_stream_is_read_only_a_little_ahead():
 def test_an_error_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         list(threads.in_threads(lambda number: 1 / number, [3, 2, 1, 0, 5]))
+
+
+def test_reading_ahead_keeps_the_order_and_stays_close():
+    source = itertools.count()
+    ahead = threads.read_ahead(source)
+    assert list(itertools.islice(ahead, 5)) == [0, 1, 2, 3, 4]
+    ahead.close()
+    assert next(source) <= 7
+    assert list(threads.read_ahead(iter([0, 1]))) == [0, 1]
+
+
+def test_reading_ahead_passes_an_error_on():
+    with pytest.raises(ZeroDivisionError):
+        list(threads.read_ahead(1 / number for number in (1, 0)))

@@ -56,8 +56,9 @@ class Kernels:
     def segment_sum(self, values: Tensor, index: Tensor, size: Tensor) -> Tensor:
         return ops.segment_sum(values, index, size)
 
-    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
-        """Add to some rows of a variable without touching the others."""
+    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> Tensor:
+        """Add to some rows of a variable without touching the others, and return those rows.
+        `index` has repeats only where `distinct` leaves them."""
         raise NotImplementedError
 
     def argmax_over_time(self, x: Tensor) -> Tensor:
@@ -114,9 +115,9 @@ class Kernels:
         """Run `step(data)`, which updates variables, as this backend's `Model.train_step`."""
         return step(*arguments)
 
-    def feed(self, batches: Iterator[Any]) -> Any:
-        """Batches of NumPy arrays, whose sizes vary, in a form that `Model.fit` takes."""
-        return (batch for batch in batches)
+    def fit(self, model: keras.Model, batches: Iterator[Any], **options: Any) -> Any:
+        """`keras.Model.fit` on batches of NumPy arrays, whose sizes vary."""
+        return keras.Model.fit(model, (batch for batch in batches), **options)
 
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:
         """A compiled `model(arrays)` that follows the model's weights and is thread-safe."""

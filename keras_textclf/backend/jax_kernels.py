@@ -23,8 +23,9 @@ class JaxKernels(Kernels):
     def gather(self, rows: Tensor, index: Tensor) -> Tensor:
         return keras.ops.convert_to_tensor(rows).at[index].get(mode="promise_in_bounds")
 
-    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
+    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> Tensor:
         variable.assign(variable.value.at[index].add(rows))
+        return self.gather(variable, index)
 
     def scan(self, step: Step, state: Tensors, xs: Tensors, reverse: bool = False) -> Tensors:
         return jax.lax.scan(step, state, xs, reverse=reverse)[1]

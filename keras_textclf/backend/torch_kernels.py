@@ -31,8 +31,8 @@ class TorchKernels(Kernels):
     def segment_sum(self, values: Tensor, index: Tensor, size: Tensor) -> Tensor:
         return values.new_zeros(size, *values.shape[1:]).index_add_(0, index.long(), values)
 
-    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
-        variable.value.data.index_add_(0, index.long(), rows)
+    def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> Tensor:
+        return self.gather(variable.value.data.index_add_(0, index.long(), rows), index)
 
     def argmax_over_time(self, x: Tensor) -> Tensor:
         return x.max(dim=1).indices.int()

@@ -45,7 +45,10 @@ def sorted_batches(
             end = start + max(tokens // width, 1)
         else:  # A batch ends early where its rows would be one-third padding.
             shorter = int(np.searchsorted(falling, -(2 * width // 3), side="right"))
-            end = start + max(min(tokens // width, max(shorter - start, 1024 // width)), 1)
+            end = start + max(min(tokens // width, max(shorter - start, 1024 // width, 2)), 1)
+            # A text by itself has a graph of its own, which takes longer to trace than to run.
+            if end == len(order) - 1 and (end + 1 - start) * width <= tokens:
+                end += 1
         end = min(end, start + (most or len(order)))
         batches.append(order[start:end])
         start = end

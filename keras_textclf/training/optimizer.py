@@ -79,9 +79,9 @@ class RowSparseAdam(keras.optimizers.Optimizer):
         """Update `table[ids]`. Call it before `apply`, which counts the step."""
         (squares,) = self._slots[self._places[id(table)]]
         examples, gradient = self._plan[3], self._unscaled(gradient)
-        kernels.scatter_add(squares, ids, ops.mean(ops.square(gradient), axis=1) * examples**2)
+        sums = kernels.scatter_add(squares, ids, ops.mean(ops.square(gradient), 1) * examples**2)
         rate = self.progress(self.learning_rate)[1] * self.table_ratio * examples
-        steps = -rate * ops.rsqrt(kernels.gather(squares, ids) + self.table_damping)
+        steps = -rate * ops.rsqrt(sums + self.table_damping)
         kernels.scatter_add(table, ids, gradient * steps[:, None])
 
     def _unscaled(self, gradient: Tensor) -> Tensor:

@@ -72,9 +72,9 @@ class Supervisor(keras.callbacks.Callback):
         """Run Keras's own loop, with these options of `keras.Model.fit`."""
         epochs = itertools.count(self.epoch)
         batches = (x for epoch in epochs for batcher in self.batchers for x in batcher.epoch(epoch))
-        return keras.Model.fit(
+        return kernels.fit(
             self.model,
-            kernels.feed(batches),
+            batches,
             callbacks=[self, *callbacks],
             initial_epoch=self.epoch,
             shuffle=False,

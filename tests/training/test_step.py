@@ -58,6 +58,19 @@ def test_train_on_batch_takes_tokenized_texts():
     assert model.classify(TEXTS) == LABELS
 
 
+def test_other_ways_to_run_the_step_give_the_same_model():
+    def trained(**options):
+        model = build_tiny("fasttext", TEXTS, LABELS)
+        model.compile(**options)
+        model.fit(epochs=2, batch_size=len(TEXTS) // 2, **QUIET)
+        model.train_on_batch(model.tokenize(TEXTS), np.full((len(TEXTS), 3), 1 / 3, "float32"))
+        return model.predict(TEXTS)
+
+    usual = trained()
+    np.testing.assert_allclose(trained(steps_per_execution=2), usual, atol=1e-5)
+    np.testing.assert_allclose(trained(run_eagerly=True, jit_compile=False), usual, atol=1e-5)
+
+
 @pytest.mark.parametrize("name", ["textcnn", "rcnn"])
 def test_mixed_precision_trains(name):
     keras.config.set_dtype_policy("mixed_bfloat16")
