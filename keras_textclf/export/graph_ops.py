@@ -1,18 +1,17 @@
 """The tokenizer's array operations as TensorFlow ops, all of which TFLite has built in."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from keras_textclf.text.arrays import Array, Branch, SharingOps, Step
+from keras_textclf.text.arrays import Array, Branch, Result, SharingOps, Step
 
 _BLOCK = 64
 
 
 class GraphOps(SharingOps):
-    where = staticmethod(tf.where)
     minimum = staticmethod(tf.minimum)
     maximum = staticmethod(tf.maximum)
     reshape = staticmethod(tf.reshape)
@@ -26,6 +25,16 @@ class GraphOps(SharingOps):
         super().__init__()
         self._constants: dict[int, tuple[np.ndarray, Any]] = {}
         self._graph = tf.compat.v1.get_default_graph()
+
+    def where(self, mask: Array, chosen: Array, others: Array) -> Array:
+        return others if mask is False else tf.where(mask, chosen, others)
+
+    choose = where
+
+    def clear(self, values: Array, mask: Array) -> Array:
+        if mask is not False and len(values.shape) > 1:
+            mask = mask[:, None]
+        return self.where(mask, tf.zeros([], values.dtype), values)
 
     def size(self, values: Array) -> Array:
         return tf.shape(values)[0]
@@ -59,7 +68,7 @@ class GraphOps(SharingOps):
     def index(self, values: Array) -> Array:
         return tf.cast(values, tf.int32)
 
-    int32 = index
+    int32 = narrow = index
 
     def long(self, values: Array) -> Array:
         return tf.cast(values, tf.int64)
@@ -99,8 +108,8 @@ class GraphOps(SharingOps):
         return tf.gather(self.totals(self.mark(places, size)), limits)
 
     def offsets(self, starts: Array, size: Array) -> Array:
-        owners = tf.cumsum(self.index(self.mark(starts, size))) - 1
-        return tf.range(size) - tf.gather(starts, owners)
+        falls = tf.scatter_nd(starts[:, None], self.shift(starts) - starts, [size])
+        return tf.cumsum(falls + 1) - 1
 
     def upper_bound(self, values: Array, limit: int) -> int:
         return limit
@@ -123,11 +132,21 @@ class GraphOps(SharingOps):
 
 
 class LiteOps(GraphOps):
+    """For one text, in few ops: LiteRT plans each of them again whenever the length changes."""
+
+    def spans(self, is_end: Array) -> tuple[Array, Array]:
+        return tf.zeros([1], tf.int32), tf.shape(is_end) - 1
+
     def if_any(self, mask: Array, then: Branch, otherwise: Branch) -> list[Array]:
-        """For each text, LiteRT plans memory for both branches, up to their first op whose size
-        depends on the data. So `then` is put behind such an op, in a branch of its own."""
+        is_any = tf.reduce_any(mask)
+        return tf.cond(is_any, lambda: self.unplanned(is_any, then, otherwise), otherwise)
 
-        def behind() -> list[Array]:
-            return tf.cond(tf.shape(tf.where(mask))[0] > 0, then, otherwise)
+    def unplanned(
+        self, true: Array, work: Callable[[], Result], never: Callable[[], Result]
+    ) -> Result:
+        """`work()`, in a branch that costs little when it is not taken.
 
-        return tf.cond(tf.reduce_any(mask), behind, otherwise)
+        LiteRT plans both sides of a branch for each text, up to their first op whose size depends
+        on the data. So the work is put behind such an op, in a branch of its own.
+        """
+        return tf.cond(tf.shape(tf.where(tf.reshape(true, [1])))[0] > 0, work, never)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -27,13 +27,19 @@ _SMALL_WEIGHT = 250_000
 _HEAD_OPS = SimpleNamespace(**{**vars(keras.ops), "argmax": tf.argmax})
 
 
+class Features(NamedTuple):
+    inputs: dict[str, Tensor]
+    #: Which texts are longer than the model reads.
+    cut: Tensor
+
+
 def outputs_of(
-    model: Network, codes: Tensor, batch: int | None, spell: Callable[[Head, Tensor], Tensor]
+    model: Network, features: Features, spell: Callable[[Head, Tensor], Tensor]
 ) -> dict[str, Tensor]:
     """What every export gives for each text. `spell` turns the decided flags into the label."""
-    inputs, cut = _featurize(model, codes, batch)
+    inputs, cut = features
     logits, probabilities = _run(model, inputs)
-    if batch is not None:
+    if (batch := cut.shape[0]) is not None:
         logits, probabilities = (tf.reshape(x, [batch, -1]) for x in (logits, probabilities))
     with tf.init_scope():
         thresholds, temperature = model.thresholds, model.temperature
@@ -48,10 +54,8 @@ def outputs_of(
     return {**outputs, "decided": decided, "label": spell(model.head, decided)}
 
 
-def _featurize(
-    model: Network, codes: Tensor, batch: int | None
-) -> tuple[dict[str, Tensor], Tensor]:
-    """The model's inputs, and which texts are longer than it reads."""
+def featurize(model: Network, codes: Tensor, batch: int | None = None) -> Features:
+    """`batch` is 1 if `codes` is known to hold one text."""
     xp, inputs, cuts = (LiteOps() if batch else GraphOps()), {}, []
     for name, featurizer in model.featurizers.items():
         rows = featurizer.encode(xp, codes)
@@ -60,7 +64,7 @@ def _featurize(
             ids, cut = tf.reshape(ids, [batch, -1, *featurizer.shape[1:]]), tf.reshape(cut, [batch])
         inputs[name] = tf.ensure_shape(ids, [batch, *featurizer.shape])
         cuts.append(cut)
-    return inputs, functools.reduce(tf.logical_or, cuts)
+    return Features(inputs, functools.reduce(tf.logical_or, cuts))
 
 
 def _run(model: Network, inputs: dict[str, Tensor]) -> list[Tensor]:
@@ -98,8 +102,8 @@ def label_bytes(head: Head, decided: Tensor) -> Tensor:
     spellings = [f"{LABEL_JOINER}{name}".encode() for name in head.names]
     owners = np.repeat(np.arange(len(spellings), dtype=np.int32), list(map(len, spellings)))
     flags = tf.gather(tf.reshape(decided, [-1]), owners)
-    chosen = tf.gather(np.frombuffer(b"".join(spellings), np.uint8), GraphOps().nonzero(flags)[1:])
-    return chosen[None]
+    chosen = tf.gather(np.frombuffer(b"".join(spellings), np.uint8), tf.where(flags)[1:])
+    return tf.reshape(chosen, [1, -1])
 
 
 def metadata_of(model: Network) -> bytes:

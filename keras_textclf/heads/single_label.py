@@ -96,9 +96,11 @@ class SingleLabel(Head):
 
     def decide(self, probabilities: Array, thresholds: Array, xp: Any = np) -> Array:
         """The most probable label that reaches its threshold, or of all if none does."""
-        reached = probabilities >= thresholds
-        eligible = reached | ~xp.any(reached, axis=1, keepdims=True)
-        best = xp.argmax(xp.where(eligible, probabilities, -1.0), axis=1)
+        if np.any(thresholds):
+            reached = probabilities >= thresholds
+            eligible = reached | ~xp.any(reached, axis=1, keepdims=True)
+            probabilities = xp.where(eligible, probabilities, -1.0)
+        best = xp.argmax(probabilities, axis=1)
         return xp.equal(best[:, None], xp.arange(len(self.names)))
 
     def confidence(self, probabilities: Array, decided: Array, xp: Any = np) -> Array:

@@ -40,11 +40,23 @@ class ArrayOps:
     def int32(self, values: Array) -> Array:
         return values.astype(np.int32, copy=False)
 
+    def narrow(self, values: Array) -> Array:
+        """Integers below 128, in the type that is quickest to compare."""
+        return values.astype(np.int8)
+
     def long(self, values: Array) -> Array:
         return values.astype(np.int64, copy=False)
 
     def mod(self, values: Array, divisor: int) -> Array:
         return values - values // divisor * divisor  # NumPy's % takes four times as long.
+
+    def choose(self, mask: Array, chosen: Array, others: Array) -> Array:
+        """`where` for integers. Without a branch, it is quicker on a mask that has no pattern."""
+        return (chosen - others) * mask + others
+
+    def clear(self, values: Array, mask: Array) -> Array:
+        """`values` with zeros in the few rows where `mask` is true."""
+        return self.put(values, mask.nonzero()[0], 0)
 
     def cumsum(self, values: Array, axis: int = 0) -> Array:
         return values.cumsum(axis=axis)
@@ -66,11 +78,15 @@ class ArrayOps:
 
     def shift(self, values: Array) -> Array:
         """Each entry's predecessor, and zero for the first."""
-        return np.concatenate([np.zeros(1, values.dtype), values[:-1]])
+        shifted = np.empty_like(values)
+        shifted[:1], shifted[1:] = 0, values[:-1]
+        return shifted
 
     def following(self, values: Array) -> Array:
         """Each entry's successor, and zero for the last."""
-        return np.concatenate([values[1:], np.zeros(1, values.dtype)])
+        shifted = np.empty_like(values)
+        shifted[:-1], shifted[-1:] = values[1:], 0
+        return shifted
 
     def totals(self, values: Array) -> Array:
         """The sums of the first 0, 1, 2, ... values, which are integers or booleans."""
@@ -86,7 +102,7 @@ class ArrayOps:
 
     def count_below(self, places: Array, limits: Array, size: Array) -> Array:
         """How many of `places` lie below each limit. Both rise, and neither passes `size`."""
-        if 4 * len(places) > len(limits):
+        if len(limits) < 4 * len(places) + 256:
             return places.searchsorted(limits)
         # The limits rise too, so it is quicker to look for the few places among them.
         passed = np.concatenate([[0], np.searchsorted(limits, places, "right"), [len(limits)]])
@@ -94,7 +110,15 @@ class ArrayOps:
 
     def offsets(self, starts: Array, size: Array) -> Array:
         """The offset of each of `size` entries in its run. The first run starts at 0."""
-        return np.arange(size) - starts.repeat(np.concatenate([starts[1:], [size]]) - starts)
+        steps = np.ones(size, np.intp)
+        steps[0], steps[starts[1:]] = 0, starts[:-1] - starts[1:] + 1
+        return steps.cumsum(out=steps)
+
+    def spans(self, is_end: Array) -> tuple[Array, Array]:
+        """The start and the length of each text, given the entry that follows each."""
+        ends = self.nonzero(is_end)
+        starts = self.shift(ends + 1)
+        return starts, ends - starts
 
     def upper_bound(self, values: Array, limit: int) -> int:
         """The largest of `values`, but at most `limit`. An export cannot know, and says `limit`."""

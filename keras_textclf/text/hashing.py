@@ -44,7 +44,7 @@ class KeyIndex:
         found: Array = default
         for slots in self._slots:
             ids = xp.take(slots, xp.mod(hashes, len(slots)))
-            found = xp.where(xp.take(self.keys, ids) == hashes, ids, found)
+            found = xp.choose(xp.take(self.keys, ids) == hashes, ids, found)
         return found
 
     @cached_property

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 LEAST_DIGITS = 4
 #: More groups of digits in a row than this are a list of numbers, and not one number.
 _MOST_GROUPS = 12
+#: The punctuation that makes an identifier of the two words that it touches.
+STOPS = ".!"
 _SEPARATES_GROUPS = np.isin(np.arange(128), [ord(char) for char in "-./()"]).astype(np.int32)
 
 
@@ -26,15 +28,19 @@ def is_number_or_identifier(tokens: "Tokens") -> np.ndarray:
     return tokens.is_identifier | (NUMPY.take(tokens.kinds, tokens.starts) == DIGIT)
 
 
+def signs_of_identifiers(xp: ArrayOps, chars: Array, kinds: Array) -> Array:
+    """Which characters hint at one: digits, symbols inside a field, and stops inside a word."""
+    beside = xp.minimum(xp.shift(kinds), xp.following(kinds))
+    is_stop = (chars == ord(STOPS[0])) | (chars == ord(STOPS[1]))
+    return (kinds == DIGIT) | ((kinds == SYMBOL) & (beside > SINGLE)) | (is_stop & (beside >= WORD))
+
+
 def join_identifiers(xp: ArrayOps, chars: Array, kinds: Array, starts: Array) -> list[Array]:
     """The tokens' starts once each identifier is one token, and which of them are identifiers.
 
     The first and the last token are each the zero that ends a text.
     """
-    in_word = kinds >= WORD
-    is_stop = (chars == ord(".")) | (chars == ord("!"))
-    inner_stop = is_stop & xp.shift(in_word) & xp.following(in_word)
-    is_sign = (kinds == DIGIT) | (kinds == SYMBOL) | inner_stop
+    is_sign = signs_of_identifiers(xp, chars, kinds)
 
     def join() -> list[Array]:
         first, last, is_identifier = _find(xp, chars, kinds, starts, xp.nonzero(is_sign))

@@ -31,7 +31,7 @@ def _grams(xp: ArrayOps, units: Array, longest: int, is_edge: Array) -> list[Arr
     """Hashes of the 1 to `longest` units that end at each unit, reaching back to an edge."""
     grams = [units]
     for _ in range(longest - 1):
-        shorter = xp.shift(xp.where(is_edge, np.int64(0), grams[-1]))
+        shorter = xp.shift(xp.clear(grams[-1], is_edge))
         grams.append(shorter * MIX + (units + SALT))
     return grams
 
@@ -84,9 +84,10 @@ class BagFeaturizer(LearnedFeaturizer):
 
     def _encode(self, xp: ArrayOps, codes: Array) -> Ragged:
         columns, is_end = self._features(xp, xp.shared(scan, self.folding, codes))
-        ids = self.index.find(xp, xp.stack(columns, axis=1), PAD)
-        ids = xp.where(is_end[:, None], PAD, xp.maximum(ids, self._defaults))
-        return Ragged.split(xp, ids, is_end)
+        return Ragged.split(xp, xp.clear(self._ids(xp, columns), is_end), is_end)
+
+    def _ids(self, xp: ArrayOps, columns: list[Array]) -> Array:
+        return xp.maximum(self.index.find(xp, xp.stack(columns, axis=1), PAD), self._defaults)
 
     @property
     def _defaults(self) -> np.ndarray:
@@ -109,6 +110,9 @@ class NgramFeaturizer(BagFeaturizer):
         hashes = tokens.known_hashes(xp, self.index)
         grams = _grams(xp, hashes, self.sizes[0], tokens.is_end)
         return [*grams, *self._stems(xp, tokens)], tokens.is_end
+
+    def token_ids(self, xp: ArrayOps, tokens: Tokens) -> Array:
+        return self._ids(xp, self._features(xp, tokens)[0])
 
     def _stems(self, xp: ArrayOps, tokens: Tokens) -> list[Array]:
         """An identifier is its own stem: its first characters would give a part of it away."""

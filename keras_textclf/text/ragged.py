@@ -14,9 +14,7 @@ class Ragged(NamedTuple):
 
     @classmethod
     def split(cls, xp: ArrayOps, values: Array, is_end: Array) -> "Ragged":
-        ends = xp.nonzero(is_end)
-        starts = xp.shift(ends + 1)
-        return cls(values, starts, ends - starts)
+        return cls(values, *xp.spans(is_end))
 
     def pad(self, xp: ArrayOps, max_length: int, tail_length: int = 0) -> Array:
         """[batch, width, ...], with zeros on the right and at least 1 wide.
@@ -37,11 +35,11 @@ def keep_ends(xp: ArrayOps, codes: Array, head: int, tail: int) -> Array:
 
     def cut() -> list[Array]:
         is_end = codes == 0
-        _, starts, lengths = Ragged.split(xp, codes, is_end)
+        starts, lengths = xp.spans(is_end)
         texts = xp.cumsum(xp.int32(xp.shift(is_end)))
         offsets = xp.arange(xp.size(codes)) - xp.take(starts, texts)
         kept = (offsets < head) | (offsets >= xp.take(lengths, texts) - tail)
         return list(xp.compress(kept, codes))
 
-    lengths = Ragged.split(xp, codes, codes == 0).lengths
+    _, lengths = xp.spans(codes == 0)
     return xp.if_any(lengths > head + tail, cut, lambda: [codes])[0]

@@ -13,7 +13,6 @@ from keras_textclf.text import accents
 from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
 from keras_textclf.text.hashing import KeyIndex, weigh
 from keras_textclf.text.identifiers import join_identifiers
-from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.unicode import DIGIT, IGNORED, KINDS, MARK, SPACE, WORD, word_folding
 
 #: A language has accents if this share of its tokens have one.
@@ -34,7 +33,7 @@ def fold(xp: ArrayOps, folding: np.ndarray, codes: Array, *carried: Array) -> Se
         entry = xp.reshape(xp.stack(entries, axis=1), [-1])
         codes = xp.reshape(xp.stack([codes] * len(entries), axis=1), [-1])
     change = entry // KINDS
-    kinds = entry - KINDS * change
+    kinds = xp.narrow(entry - KINDS * change)
     folded = xp.compress(kinds != IGNORED, codes + change, kinds, *carried)
     if folding[0, accents.FIRST_ACCENT] % KINDS != MARK:  # It has no marks to look for.
         return folded
@@ -66,14 +65,12 @@ class Tokens:
     hashes: Array
     bare_hashes: Array
     is_identifier: Array
-
-    @property
-    def is_end(self) -> Array:
-        """Which tokens are the zero after a text."""
-        return self.bare_hashes == 0
+    is_end: Array  # Whether it is the zero after a text.
 
     def known_hashes(self, xp: ArrayOps, index: KeyIndex) -> Array:
         """Each token's hash as it is spelled if `index` has that, and else its bare hash."""
+        if self.hashes is self.bare_hashes:
+            return self.hashes
         is_accented = self.hashes != self.bare_hashes
 
         def choose() -> list[Array]:
@@ -109,12 +106,17 @@ class Tokens:
         return [text[start:end].rstrip("\0").replace("\0", " ") for start, end in spans]
 
 
+def starts_token(xp: ArrayOps, kinds: Array) -> Array:
+    """Which characters start a token, before identifiers are joined."""
+    in_word = kinds >= WORD
+    return (kinds != SPACE) & ~(in_word & xp.shift(in_word))
+
+
 def scan(xp: ArrayOps, folding: np.ndarray, codes: Array) -> Tokens:
     # A zero leads the batch while it is scanned, to own any leading spaces. It is not a token
     # of the result.
     chars, kinds = fold(xp, folding, xp.concat([np.zeros(1, np.int32), codes], axis=0))
-    in_word = kinds >= WORD
-    starts = xp.nonzero((kinds != SPACE) & ~(in_word & xp.shift(in_word)))
+    starts = xp.nonzero(starts_token(xp, kinds))
     if folding[0, ord("0")] % KINDS == DIGIT:
         starts, is_identifier = join_identifiers(xp, chars, kinds, starts)
     else:
@@ -151,12 +153,13 @@ def scan(xp: ArrayOps, folding: np.ndarray, codes: Array) -> Tokens:
         hashes=bare_hashes + added,
         bare_hashes=bare_hashes,
         is_identifier=is_identifier[1:],
+        is_end=bare_hashes == 0,
     )
 
 
 def count_tokens(texts: list[str]) -> np.ndarray:
     is_end = scan(NUMPY, word_folding(), code_points(texts)).is_end
-    return Ragged.split(NUMPY, None, is_end).lengths[: len(texts)]
+    return NUMPY.spans(is_end)[1][: len(texts)]
 
 
 def token_spans(text: str, folding: np.ndarray | None = None) -> list[tuple[int, int]]:

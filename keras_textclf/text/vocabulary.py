@@ -62,7 +62,7 @@ class KeyCounter:
             keys, counts = np.append(self.keys, keys), np.append(self.counts, counts)
             order = np.argsort(keys, kind="stable")
             keys = keys[order]
-            firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+            firsts = np.flatnonzero(_is_first(keys))
             keys, counts = keys[firsts], np.add.reduceat(counts[order], firsts)
         if len(keys) > 2 * self.limit:
             kept = np.sort(np.argpartition(-counts, 2 * self.limit)[: 2 * self.limit])
@@ -101,12 +101,19 @@ class TextCounter:
 
     def _merge(self) -> None:
         pairs = np.concatenate(self._pairs, axis=1)
-        _, distinct = np.unique(pairs[0] * MIX + pairs[1], return_index=True)
-        pairs = pairs[:, distinct]
+        # `np.unique` would take a stable sort, and several times as long.
+        mixed = pairs[0] * MIX + pairs[1]
+        order = np.argsort(mixed)
+        pairs = pairs.take(order[_is_first(mixed[order])], axis=1)
         keys, owners, counts = np.unique(pairs[0], return_inverse=True, return_counts=True)
-        self._common = np.union1d(self._common, keys[counts >= self.enough])
+        self._common = np.sort(np.append(self._common, keys[counts >= self.enough]))
         self._pairs = [pairs[:, counts[owners] < self.enough][:, : self.enough * self.limit]]
         self._size = 0
+
+
+def _is_first(keys: np.ndarray) -> np.ndarray:
+    """Which of the sorted keys differ from the one before."""
+    return np.append(True, keys[1:] != keys[:-1])[: len(keys)]
 
 
 def text_hashes(keys: np.ndarray) -> np.ndarray:

@@ -106,6 +106,10 @@ class WordFeaturizer(LearnedFeaturizer):
         keys, _ = self._join(xp, xp.shared(scan, self.folding, codes).known_hashes(xp, self.index))
         return Ragged.split(xp, self.index.find(xp, keys, UNKNOWN), keys == 0)
 
+    def token_ids(self, xp: ArrayOps, tokens: Tokens) -> Array:
+        """Unless it joins Chinese words."""
+        return self.index.find(xp, tokens.known_hashes(xp, self.index), UNKNOWN)
+
     def _join(self, xp: ArrayOps, hashes: Array) -> tuple[Array, Array]:
         """The hashes once known Chinese words are joined up, and each one's first token."""
         if not self.join_chinese:

@@ -1,10 +1,18 @@
+import functools
 import json
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
+import keras_textclf as ktc
+from keras_textclf.export.one_text import PlainText, featurize_one
+from keras_textclf.text.arrays import NUMPY
+from keras_textclf.text.unicode import word_folding
 from tests.samples import exported, trained
 
 
@@ -37,3 +45,49 @@ def test_xnnpack_takes_part(path):
     lite = Interpreter(str(path))
     lite.allocate_tensors()
     assert "DELEGATE" in {op["op_name"] for op in lite._get_ops_details()}
+
+
+PARTS = ["refund", "Parcel", "refunds", *"a7@  \t\0\1.!,':_é"]
+
+
+@pytest.mark.parametrize("build", [ktc.build_fasttext, ktc.build_textcnn])
+def test_the_short_way_gives_the_same_ids(build):
+    model = build(["refund, a Parcel.", "a refund !", "parcel a a"] * 2, [0, 1] * 3, max_length=14)
+    ((name, featurizer),) = model.featurizers.items()
+    spec = tf.TensorSpec([None], tf.uint8)
+    run = tf.function(functools.partial(featurize_one, model), [spec], autograph=False)
+
+    @settings(max_examples=400)
+    @given(st.lists(st.sampled_from(PARTS), max_size=6).map("".join))
+    @example("," * 15)
+    def check(text):
+        inputs, cut = run(np.frombuffer(text.encode(), np.uint8))
+        ids = featurizer.encode_texts([text])
+        assert inputs[name].numpy().tolist() == featurizer.pad(NUMPY, ids).tolist()
+        assert cut.numpy().tolist() == featurizer.is_cut(ids.lengths).tolist()
+
+    check()
+
+
+@pytest.mark.parametrize(
+    ("text", "is_plain"),
+    [
+        (b"Note: it's late!", True),
+        (b"a . b\n\0\0", True),
+        (b"," * 16, True),
+        (b"," * 17, False),
+        *[(text, False) for text in (b"", b" a", b"a\0b", b"a.b", b"a:b", b"a 1", b"caf\xc3\xa9")],
+    ],
+)
+def test_which_texts_take_the_short_way(text, is_plain):
+    found = PlainText(tf.constant(np.frombuffer(text, np.uint8)), word_folding(), limit=16)
+    assert bool(found.is_odd) != is_plain
+
+
+def test_plain_text_takes_few_ops():
+    """Each costs about half a microsecond, which is most of a small model's time."""
+    path = exported("textcnn", ".tflite", False)
+    graphs = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0).subgraphs
+    options = [op.builtinOptions for op in graphs[0].operators]
+    (branch,) = (option for option in options if isinstance(option, schema.IfOptionsT))
+    assert len(options) + len(graphs[branch.elseSubgraphIndex].operators) < 110

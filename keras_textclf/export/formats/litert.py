@@ -14,7 +14,8 @@ from ai_edge_litert import schema_py_generated as schema
 from keras_textclf.backend import Tensor
 from keras_textclf.backend.base import builtin_only
 from keras_textclf.core.network import Network
-from keras_textclf.export.decoding import ByteLimit, codes_of_one_text
+from keras_textclf.export.lite_graphs import tidy
+from keras_textclf.export.one_text import featurize_one
 from keras_textclf.export.serving import (
     label_bytes,
     metadata_of,
@@ -39,9 +40,8 @@ def write(model: Network, path: Path, quantize: bool) -> None:
     def serve(text: Tensor) -> dict[str, Tensor]:
         # LiteRT lets a client resize any axis. This fails on several texts, instead of mixing them.
         text = tf.reshape(text, [tf.shape(text)[1]])
-        codes = codes_of_one_text(text, ByteLimit.of(model))
         # Java cannot call a signature that has no input, so the metadata is here too.
-        return {**outputs_of(model, codes, 1, label_bytes), **labels()}
+        return {**outputs_of(model, featurize_one(model, text), label_bytes), **labels()}
 
     text = tf.TensorSpec([1, None], tf.uint8, name="text")
     signatures: Any = {"serving_default": (serve, [text]), f"{_SORTS_LAST}labels": (labels, [])}
@@ -52,6 +52,7 @@ def write(model: Network, path: Path, quantize: bool) -> None:
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         converter.optimizations = [tf.lite.Optimize.DEFAULT] if quantize else []
         converted = schema.ModelT.InitFromPackedBuf(converter.convert(), 0)
+    tidy(converted)
     _name_the_interface(converted)
     path.write_bytes(_packed(converted))
 
@@ -61,8 +62,6 @@ def _name_the_interface(converted: schema.ModelT) -> None:
     for signature in converted.signatureDefs:
         signature.signatureKey = signature.signatureKey.removeprefix(_SORTS_LAST.encode())
         graph = converted.subgraphs[signature.subgraphIndex]
-        for tensor in graph.tensors:  # The converter's names are a good part of a small file.
-            tensor.name = b""
         for port in [*(signature.inputs or ()), *signature.outputs]:
             graph.tensors[port.tensorIndex].name = port.name
         signature.outputs.sort(key=lambda port: (port.name != b"probabilities", port.name))

@@ -8,7 +8,13 @@ from tensorflow_serving.apis import prediction_log_pb2
 from keras_textclf.backend import Tensor
 from keras_textclf.core.network import Network
 from keras_textclf.export.decoding import ByteLimit, codes_of_strings
-from keras_textclf.export.serving import label_strings, metadata_of, outputs_of, save_signatures
+from keras_textclf.export.serving import (
+    featurize,
+    label_strings,
+    metadata_of,
+    outputs_of,
+    save_signatures,
+)
 
 _WARM_UP_TEXT = "A warm-up request. 预热请求。"
 
@@ -19,7 +25,8 @@ def write(model: Network, folder: Path, quantize: bool) -> None:
     metadata = metadata_of(model)
 
     def serve(text: Tensor) -> dict[str, Tensor]:
-        return outputs_of(model, codes_of_strings(text, ByteLimit.of(model)), None, label_strings)
+        features = featurize(model, codes_of_strings(text, ByteLimit.of(model)))
+        return outputs_of(model, features, label_strings)
 
     def labels() -> dict[str, Tensor]:
         values = {**fields, "metadata": [metadata]}

@@ -12,14 +12,21 @@ from keras_textclf.export.decoding import ByteLimit, codes_of_bytes
 from keras_textclf.export.formats.onnx import graphs
 from keras_textclf.export.formats.onnx.conversion import convert
 from keras_textclf.export.formats.onnx.int8 import quantize_weights
-from keras_textclf.export.serving import label_strings, metadata_of, outputs_of, switched_on
+from keras_textclf.export.serving import (
+    featurize,
+    label_strings,
+    metadata_of,
+    outputs_of,
+    switched_on,
+)
 
 
 def write(model: Network, path: Path, quantize: bool) -> None:
     metadata = metadata_of(model)
 
     def serve(text: Tensor) -> dict[str, Tensor]:
-        outputs = outputs_of(model, codes_of_bytes(text, ByteLimit.of(model)), None, label_strings)
+        features = featurize(model, codes_of_bytes(text, ByteLimit.of(model)))
+        outputs = outputs_of(model, features, label_strings)
         # As an output, since JavaScript cannot read a file's properties.
         return {**outputs, "metadata": tf.constant([metadata])}
 
