@@ -1,5 +1,6 @@
 """A backend that cannot start is an ImportError of one line, whatever it raised."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -36,6 +37,16 @@ def complaint(backend, folder):
 
 def test_a_working_backend_gives_keras():
     assert import_keras() is keras
+
+
+@pytest.mark.parametrize("collecting", [False, True])
+def test_the_garbage_collector_is_left_as_it_was(collecting):
+    (gc.enable if collecting else gc.disable)()
+    try:
+        import_keras()
+        assert gc.isenabled() == collecting and not gc.get_freeze_count()
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The entry point: the commands, and how each kind of failure ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -96,4 +97,5 @@ def main() -> None:
         sys.stdout.flush()
     except OSError:  # Python would try again on its way out, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # Else Python spends a second on its way out, freeing a backend's objects.
     sys.exit(status)
