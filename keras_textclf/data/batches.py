@@ -12,6 +12,18 @@ def round_up(size: int, least: int, halves: bool = True) -> int:
     return power * 3 // 4 if halves and power > 64 and size <= power * 3 // 4 else power
 
 
+def few_widths(lengths: np.ndarray, worth: int) -> list[int]:
+    """Widths to pad batches to where each costs a compilation, the narrowest first. One that
+    would save these rows no more than `worth` tokens of padding is left out."""
+    sizes, counts = np.unique(lengths, return_counts=True)
+    rounded = np.array([round_up(size, 16) for size in sizes.tolist()])
+    widths = [(int(sizes[-1]) + 9) // 8 * 8]  # With room for the two marks that WordPiece adds.
+    for width in np.unique(rounded)[::-1].tolist():
+        if counts[rounded <= width].sum() * (widths[0] - width) > worth:
+            widths.insert(0, width)
+    return widths
+
+
 def training_batches(
     rows: np.ndarray, lengths: np.ndarray, size: int, random: np.random.Generator | None
 ) -> list[np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keras_textclf.data.batches import round_up, sorted_batches
+from keras_textclf.data.batches import few_widths, round_up, sorted_batches
 from keras_textclf.data.examples import chunk_slices
 from keras_textclf.data.store import RowStore
 from keras_textclf.text.arrays import NUMPY
@@ -16,6 +16,7 @@ from keras_textclf.text.ragged import Ragged
 from keras_textclf.threads import in_threads
 
 Arrays = dict[str, np.ndarray]
+Widths = dict[str, list[int]]
 _FEATURES_IN_MEMORY = 1 << 30
 
 
@@ -85,17 +86,25 @@ class Corpus:
             array[is_token] = random.permutation(array[is_token])
         return Corpus.of_arrays(arrays)
 
-    def arrays(self, rows: np.ndarray, static: bool = False, peers: Any = ()) -> Arrays:
-        """The graph's inputs for these rows. If `static`, they have one of a few lengths: the
-        same for every part of `peers`."""
+    def widths(self, rows: np.ndarray, worth: int) -> Widths:
+        """For each input, the few widths that batches of these rows get where shapes are static."""
+        return {
+            name: few_widths(np.minimum(self.stores[name].lengths[rows], f.max_length), worth)
+            for name, f in self.featurizers.items()
+        }
+
+    def arrays(self, rows: np.ndarray, widths: Widths | None = None, peers: Any = ()) -> Arrays:
+        """The graph's inputs for these rows, padded to the first of `widths` that holds them and
+        every other part of `peers`."""
         arrays = {}
         for name, featurizer in self.featurizers.items():
             array = featurizer.pad(NUMPY, self.stores[name].take(rows))
-            if static:
-                width = array.shape[1]
+            if widths is not None:
+                needed = array.shape[1]
                 if len(peers):  # With room for the two marks that WordPiece adds.
-                    width = int(self.stores[name].lengths[peers].max()) + 2
-                extra = min(round_up(width, 16), featurizer.max_length) - array.shape[1]
+                    needed = int(self.stores[name].lengths[peers].max()) + 2
+                width = next((w for w in widths[name] if w >= needed), round_up(needed, 16))
+                extra = min(width, featurizer.max_length) - array.shape[1]
                 array = np.pad(array, [(0, 0), (0, extra)] + [(0, 0)] * (array.ndim - 2))
             arrays[name] = array
         return arrays
@@ -105,9 +114,10 @@ class Corpus:
 
         def run_batch(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             size = round_up(len(batch), 1, halves=False) if runner.static else len(batch)
-            arrays = self.arrays(np.resize(rows[batch], size), runner.static)
+            arrays = self.arrays(np.resize(rows[batch], size), widths)
             return batch, runner.function(arrays)[: len(batch)]
 
+        widths: Widths | None = {name: [] for name in self.stores} if runner.static else None
         batches = sorted_batches(
             self.lengths[rows], runner.tokens, runner.static, runner.mixed, runner.rows
         )

@@ -9,13 +9,16 @@ import numpy as np
 from keras_textclf.backend import kernels
 from keras_textclf.backend.cluster import place
 from keras_textclf.core.network import FROZEN, Network
-from keras_textclf.data.batches import distinct_ids, round_up, training_batches
+from keras_textclf.data.batches import distinct_ids, training_batches
 from keras_textclf.data.corpus import Arrays, Corpus
 from keras_textclf.errors import InputError
 from keras_textclf.layers.base import layers_of, source_of
 from keras_textclf.layers.lookup import Distinct
 from keras_textclf.training.adversarial import UNLABELED
 from keras_textclf.training.labeled import Labeled
+
+#: A compilation is worth it if it saves each epoch this many batches of `predict_tokens`.
+_BATCHES_PER_COMPILATION = 4
 
 
 class Batcher:
@@ -33,6 +36,10 @@ class Batcher:
             for name in ([] if FROZEN in data.corpus.stores else names)
         }
         self._distinct_sizes: dict[Any, int] = {}
+        self._widths = None
+        if kernels.static_shapes:
+            worth = _BATCHES_PER_COMPILATION * model.recipe.predict_tokens
+            self._widths = data.corpus.widths(data.rows, worth)
         if unlabeled and self.place.processes > 1:
             raise InputError("unlabeled= texts cannot be trained on by several processes.")
         self._unlabeled = Corpus.of(model.featurizers, unlabeled) if unlabeled else None
@@ -67,7 +74,7 @@ class Batcher:
 
     def _inputs(self, rows: np.ndarray, peers: Any, random: np.random.Generator) -> Arrays:
         corpus = self.data.corpus
-        x = corpus.arrays(rows, kernels.static_shapes, peers)
+        x = corpus.arrays(rows, self._widths, peers)
         if self._unlabeled is not None:
             x = self._with_unlabeled(x, self._unlabeled, random)
         for name, featurizer in corpus.featurizers.items():
@@ -87,8 +94,16 @@ class Batcher:
             return index.size
         key = (name, index.shape)
         if needed > self._distinct_sizes.get(key, 0):
-            self._distinct_sizes[key] = round_up(needed * 5 // 4, 64)
-        return self._distinct_sizes[key] + -self._distinct_sizes[key] % self.place.devices
+            size = max(needed * 5 // 4, self._fullest(name, *index.shape[:2]) * 11 // 10) + 16
+            self._distinct_sizes[key] = size + -size % self.place.devices
+        return self._distinct_sizes[key]
+
+    def _fullest(self, name: str, count: int, width: int) -> int:
+        """The distinct ids of the `count` longest rows that fit `width`."""
+        corpus = self.data.corpus
+        lengths = np.minimum(corpus.stores[name].lengths, corpus.featurizers[name].max_length)
+        rows = np.argsort(np.where(lengths <= width, lengths, -1), kind="stable")[-count:]
+        return len(np.unique(corpus.arrays(rows)[name][:, :width]))
 
     def _with_unlabeled(self, x: Arrays, pool: Corpus, random: np.random.Generator) -> Arrays:
         """The batch, then as many unlabelled texts, cut or padded to its length."""

@@ -31,7 +31,7 @@ from keras_textclf.training.optimizer import RowSparseAdam
 from keras_textclf.training.refit import Refit
 from keras_textclf.training.scoring import score
 from keras_textclf.training.split import Split, split_rows
-from keras_textclf.training.step import track
+from keras_textclf.training.step import build_metrics
 from keras_textclf.training.stopping import DEFAULT_MONITOR, LEAST_GAIN, Stopping
 from keras_textclf.training.supervisor import Supervisor, Validation
 from keras_textclf.training.verdict import uselessness
@@ -227,9 +227,7 @@ class Fit:
         # drown out what marks a rare one.
         if not (bias := model.logits_layer.bias).numpy().any():
             bias.assign(data.head.prior_logits(data.label_shares(), model.recipe))
-        y = keras.ops.convert_to_tensor(data.targets_for(model.loss, data.rows[:1]))
-        output = keras.ops.full((1, len(model.head.names)), 0.5)
-        track(model, keras.ops.stop_gradient(model.compute_loss(None, y, output)), y, output, None)
+        build_metrics(model, data.targets_for(model.loss, data.rows[:1]))
         if not model.optimizer.built:
             model.optimizer.build(model.trainable_variables)
 

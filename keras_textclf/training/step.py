@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
@@ -81,6 +82,21 @@ def track(model: keras.Model, loss: Tensor, y: Tensor, output: Tensor, weights: 
     tracker = next(metric for metric in model.metrics if metric.name == "loss")
     tracker.update_state(loss, sample_weight=ops.shape(output)[0])
     return model.compute_metrics(None, y, output, weights)
+
+
+def build_metrics(model: Network, targets: np.ndarray) -> None:
+    """Build the loss and the metrics from shapes alone. Running them would compile each op."""
+
+    class Rehearsal(keras.Operation):
+        def call(self, y: Tensor, output: Tensor) -> Tensor:
+            track(model, model.compute_loss(None, y, output), y, output, None)
+            return output
+
+    shape = len(targets), len(model.head.names)
+    if model.run_eagerly:  # A user's metric may then need values.
+        Rehearsal()(ops.convert_to_tensor(targets), ops.full(shape, 0.5))
+    else:
+        Rehearsal()(keras.KerasTensor(targets.shape, targets.dtype), keras.KerasTensor(shape))
 
 
 def sparse_step(model: Network, data: Any) -> Any:

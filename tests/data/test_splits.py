@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_textclf.data.batches import distinct_ids, sorted_batches, training_batches
+from keras_textclf.data.batches import distinct_ids, few_widths, sorted_batches, training_batches
 from keras_textclf.data.splits import Splitter
 
 rows_of = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 30)), min_size=2, max_size=80)
@@ -49,3 +50,13 @@ def test_distinct_ids_rebuild_the_batch(ids):
     distinct, index = distinct_ids(np.array([ids]), np.full(21, 3, np.int32))
     assert sorted(distinct) == sorted(set(ids))
     assert distinct[index].tolist() == [ids]
+
+
+@pytest.mark.parametrize(("worth", "widths"), [(0, [16, 32, 56]), (2000, [32, 56]), (10_000, [56])])
+def test_a_width_is_compiled_only_if_it_saves_enough_padding(worth, widths):
+    assert few_widths(np.repeat([10, 30, 50], 100), worth) == widths
+
+
+def test_the_last_text_is_not_left_in_a_batch_of_its_own():
+    batches = sorted_batches(np.array([900, 890, 880, 5]), 8192, False, False, None)
+    assert [len(batch) for batch in batches] == [4]
