@@ -9,8 +9,22 @@ def tidy(model: schema.ModelT) -> None:
         for signature in model.signatureDefs:
             for port in signature.outputs if signature.subgraphIndex == number else ():
                 port.tensorIndex = sources.get(port.tensorIndex, port.tensorIndex)
-        for tensor in graph.tensors or ():  # The converter's names are a good part of a small file.
-            tensor.name = b""
+    _drop_blanks(model)
+
+
+def _drop_blanks(model: schema.ModelT) -> None:
+    """Names, empty buffers and empty quantisation tables are a good part of a small file."""
+    # Buffer 0 is empty, and is meant for all the tensors that have no data.
+    kept = [0, *(old for old, buffer in enumerate(model.buffers) if buffer.data is not None)]
+    numbers = {old: new for new, old in enumerate(kept)}
+    model.buffers = [model.buffers[old] for old in kept]
+    tensors = [tensor for graph in model.subgraphs for tensor in graph.tensors or ()]
+    for owner in [*tensors, *model.metadata]:
+        owner.buffer = numbers.get(owner.buffer, 0)
+    for tensor in tensors:
+        tensor.name = None
+        if tensor.quantization and tensor.quantization.scale is None:
+            tensor.quantization = None
 
 
 def _drop_whole_slices(model: schema.ModelT, graph: schema.SubGraphT) -> dict[int, int]:

@@ -18,10 +18,10 @@ from keras_textclf.export.serving import Features, featurize
 from keras_textclf.text.arrays import NUMPY
 from keras_textclf.text.featurizer import Featurizer
 from keras_textclf.text.hashing import weigh
-from keras_textclf.text.identifiers import STOPS, signs_of_identifiers
+from keras_textclf.text.identifiers import LEAST_DIGITS, STOPS, signs_of_identifiers
 from keras_textclf.text.ngrams import NgramFeaturizer
 from keras_textclf.text.scanning import Tokens, fold, starts_token
-from keras_textclf.text.unicode import IGNORED, SPACE
+from keras_textclf.text.unicode import DIGIT, IGNORED, SINGLE, SPACE
 from keras_textclf.text.words import WordFeaturizer
 
 _MOST_BYTES = 8192
@@ -74,21 +74,24 @@ class PlainText:
         count = len(examples)
         triples = examples[np.indices([count] * 3).reshape(3, -1).T]
         self._starts = starts_token(NUMPY, kinds[triples].ravel())[1::3]
-        costs = np.where(_is_odd(triples, self._chars, kinds), limit + 2, 1).astype(np.int32)
+        # One sum tells of too many bytes, of too many digits, and of any odd byte.
+        costs = np.where(kinds[triples[:, 1]] == DIGIT, limit // LEAST_DIGITS + 1, 1)
+        costs[_is_odd(triples, self._chars, kinds)] = limit + 2
 
         data = tf.cast(data[: limit + 1], tf.int32)
         self._bytes = tf.concat([[_EDGE], data, [_EDGE, _EDGE]], axis=0)
         found = tf.gather(classes.ravel().astype(np.int32), self._bytes)
         self._triples = (found[:-2] * count + found[1:-1]) * count + found[2:]
-        #: Whether the text is not plain. One sum tells both an odd byte and too many bytes.
-        self.is_odd = tf.reduce_sum(tf.gather(costs, self._triples)) > limit + 1
+        #: Whether the text is not plain.
+        self.is_odd = tf.reduce_sum(tf.gather(costs.astype(np.int32), self._triples)) > limit + 1
 
     def tokens(self, xp: LiteOps) -> Tokens:
         """What `scan` gives for a plain text, without the zero that ends it."""
-        bounds = xp.nonzero(tf.gather(self._starts, self._triples))
+        is_start = tf.gather(self._starts, self._triples)
+        bounds = xp.nonzero(is_start)
         chars = tf.gather(self._chars, self._bytes[1:-1])
-        terms = weigh(xp, chars, xp.offsets(bounds, xp.size(chars)))
-        totals = tf.cumsum(terms, exclusive=True)
+        offsets = tf.range(xp.size(chars)) - tf.gather(bounds, tf.cumsum(xp.index(is_start)) - 1)
+        totals = tf.cumsum(weigh(xp, chars, offsets), exclusive=True)
         bounding_totals = tf.gather(totals, bounds)
         hashes = bounding_totals[1:] - bounding_totals[:-1]
         return Tokens(
@@ -118,6 +121,8 @@ def _is_odd(triples: np.ndarray, chars: np.ndarray, kinds: np.ndarray) -> np.nda
     """For bytes [n, 3], whether a text is not plain if it has the middle one between the others."""
     before, byte, after = triples.T
     is_sign = signs_of_identifiers(NUMPY, chars[triples].ravel(), kinds[triples].ravel())[1::3]
+    is_lone_number = (kinds[byte] == DIGIT) & np.isin(kinds[triples], [DIGIT, SPACE, SINGLE]).all(1)
+    is_sign &= ~is_lone_number
     leads_with_no_token = (before == _EDGE) & (chars[byte] == 0)
     is_inner_zero = (byte == 0) & ~np.isin(after, [0, _EDGE])
     return is_sign | (kinds[byte] == IGNORED) | leads_with_no_token | is_inner_zero

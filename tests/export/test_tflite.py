@@ -47,7 +47,7 @@ def test_xnnpack_takes_part(path):
     assert "DELEGATE" in {op["op_name"] for op in lite._get_ops_details()}
 
 
-PARTS = ["refund", "Parcel", "refunds", *"a7@  \t\0\1.!,':_é"]
+PARTS = ["refund", "Parcel", "refunds", " 12", *"a7@  \t\0\1.!,':_é"]
 
 
 @pytest.mark.parametrize("build", [ktc.build_fasttext, ktc.build_textcnn])
@@ -60,6 +60,7 @@ def test_the_short_way_gives_the_same_ids(build):
     @settings(max_examples=400)
     @given(st.lists(st.sampled_from(PARTS), max_size=6).map("".join))
     @example("," * 15)
+    @example("1 234")
     def check(text):
         inputs, cut = run(np.frombuffer(text.encode(), np.uint8))
         ids = featurizer.encode_texts([text])
@@ -74,9 +75,13 @@ def test_the_short_way_gives_the_same_ids(build):
     [
         (b"Note: it's late!", True),
         (b"a . b\n\0\0", True),
+        (b"a 12 b", True),
         (b"," * 16, True),
         (b"," * 17, False),
-        *[(text, False) for text in (b"", b" a", b"a\0b", b"a.b", b"a:b", b"a 1", b"caf\xc3\xa9")],
+        *[
+            (text, False)
+            for text in (b"", b" a", b"a\0b", b"a.b", b"a:b", b"a1", b"1 2 3 4", b"caf\xc3\xa9")
+        ],
     ],
 )
 def test_which_texts_take_the_short_way(text, is_plain):

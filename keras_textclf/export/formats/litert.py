@@ -39,7 +39,7 @@ def write(model: Network, path: Path, quantize: bool) -> None:
 
     def serve(text: Tensor) -> dict[str, Tensor]:
         # LiteRT lets a client resize any axis. This fails on several texts, instead of mixing them.
-        text = tf.reshape(text, [tf.shape(text)[1]])
+        text = tf.reshape(text, tf.shape(text)[1:])
         # Java cannot call a signature that has no input, so the metadata is here too.
         return {**outputs_of(model, featurize_one(model, text), label_bytes), **labels()}
 
