@@ -69,6 +69,17 @@ def test_a_batch_of_empty_texts_needs_no_padding():
     np.testing.assert_allclose(found, trained("fasttext").predict(["", ""]), atol=1e-4)
 
 
+@pytest.mark.parametrize("width", [0, 5])
+def test_a_batch_of_no_texts_gives_no_rows(width):
+    session = onnxruntime.InferenceSession(exported("fasttext", ".onnx", False))
+    names, text = (
+        ["probabilities", "decided", "label", "score", "cut"],
+        np.zeros((0, width), np.uint8),
+    )
+    shapes = [output.shape for output in session.run(names, {"text": text})]
+    assert shapes == [(0, 3), (0, 3), (0,), (0,), (0,)]
+
+
 def test_a_damaged_file_and_another_programs_are_refused(tmp_path):
     (path := tmp_path / "m.onnx").write_bytes(
         exported("fasttext", ".onnx", False).read_bytes()[:999]

@@ -82,7 +82,7 @@ class OnnxModel(ExportedModel):
         return self.serve([b""])["metadata"][0]
 
     def serve(self, texts: list[bytes]) -> Outputs:
-        padded = np.array(texts, bytes).view(np.uint8).reshape(len(texts), -1)
+        padded = np.array(texts, bytes)[:, None].view(np.uint8)
         return dict(zip(self._outputs, self._session.run(None, {"text": padded}), strict=True))
 
     def _batches(self, lengths: np.ndarray) -> list[list[int]]:

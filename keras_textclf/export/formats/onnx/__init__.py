@@ -25,8 +25,11 @@ def write(model: Network, path: Path, quantize: bool) -> None:
     metadata = metadata_of(model)
 
     def serve(text: Tensor) -> dict[str, Tensor]:
+        # Many ops fail on an empty array, so a batch of no texts is run as one of an empty text.
+        batch = tf.shape(text)[0]
+        text = tf.pad(text, [(0, tf.maximum(1 - batch, 0)), (0, 0)])
         features = featurize(model, codes_of_bytes(text, ByteLimit.of(model)))
-        outputs = outputs_of(model, features, label_strings)
+        outputs = {key: x[:batch] for key, x in outputs_of(model, features, label_strings).items()}
         # As an output, since JavaScript cannot read a file's properties.
         return {**outputs, "metadata": tf.constant([metadata])}
 
