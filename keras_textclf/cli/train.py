@@ -256,6 +256,7 @@ class Training:
             say(f"The threshold of {label} is {threshold:.4f}, for {precision:.1%} precision.")
         if self.keep is not None:
             model.set_abstention(self.keep, out_of_scope=outside)
-        if self.max_size and self.model != "auto":  # The search has kept to the size itself.
+        # The search has kept to the size itself, but thresholds and abstention add to the file.
+        if self.max_size and (self.model != "auto" or self.precision or self.keep is not None):
             return shrink_to(model, self.max_size, held).model
         return model
