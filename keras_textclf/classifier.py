@@ -27,7 +27,7 @@ from keras_textclf.files import PathLike
 from keras_textclf.layers.adversarial import Perturbation
 from keras_textclf.layers.base import layers_of, register
 from keras_textclf.layers.pooling import AttentionPooling
-from keras_textclf.training.abstention import fit_scope, held_out_evidence
+from keras_textclf.training.abstention import fit_scope
 from keras_textclf.training.adversarial import adversarial_step
 from keras_textclf.training.fitting import Fit
 from keras_textclf.training.labeled import Labeled
@@ -255,9 +255,7 @@ class TextClassifier(StoredNetwork):
         if keep == 1:
             self.description.scope = Scope()
             return
-        inside = held_out_evidence(self, self.memory) if texts is None else self.evidence(texts)
-        outside = None if out_of_scope is None else self.evidence(out_of_scope)
-        self.description.scope = fit_scope(self, keep, inside, outside)
+        self.description.scope = fit_scope(self, self.memory, keep, texts, out_of_scope)
 
     def export(
         self, filepath: PathLike, format: str | None = None, *, quantize: bool = False

@@ -19,11 +19,14 @@ class Scope:
     """The score is the best label's logit, plus a reward for the share of words that are known.
 
     The top probability alone would not do: it is high wherever one label is ahead of the others,
-    however little speaks for any.
+    however little speaks for any. Among many labels, a logit also counts for less if all are far
+    apart, since one of them is then high by chance.
     """
 
     #: The reward, in logits, for a text whose words are all known.
     familiarity_weight: float = 10.0
+    #: The penalty for the logits' standard deviation.
+    spread_weight: float = 0.0
     #: A text that scores less gets no label. None if every text gets one.
     threshold: float | None = None
     #: The share of texts like the training texts that reach the threshold.
@@ -31,7 +34,11 @@ class Scope:
 
     def score(self, head: Head, logits: Array, familiarity: Array, xp: Any = np) -> Array:
         """For calibrated logits."""
-        return xp.max(head.centred(logits, xp), axis=1) + self.familiarity_weight * familiarity
+        logits = head.centred(logits, xp)
+        score = xp.max(logits, axis=1) + self.familiarity_weight * familiarity
+        if self.spread_weight:
+            score -= self.spread_weight * xp.sqrt(xp.mean(logits * logits, axis=1))
+        return score
 
 
 def familiarity_of(

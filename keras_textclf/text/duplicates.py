@@ -68,6 +68,17 @@ class Signatures(NamedTuple):
     def joined(cls, parts: Sequence["Signatures"]) -> "Signatures":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def likeness(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """For each pair of texts, about what share of their pairs of words both have."""
+        shared, filled = self._compare(first, second)
+        return shared / np.maximum(filled, 1)
+
+    def _compare(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """In how many bins two texts agree, and how many either fills."""
+        ours, theirs = self.sketch[first], self.sketch[second]
+        filled = (ours != _EMPTY) | (theirs != _EMPTY)
+        return ((ours == theirs) & filled).sum(axis=1), filled.sum(axis=1)
+
     def groups(self, strata: np.ndarray) -> np.ndarray:
         """For each text, the first of those that are duplicates or near-duplicates of it, or of
         one of those. `strata` has a number, 0 or more, for each text's label."""
@@ -76,10 +87,8 @@ class Signatures(NamedTuple):
         links = [duplicates, _neighbours(np.where(self.wordy, self.wording, self.exact) + salt)]
         for band in self.sketch.view(np.int64).T:
             first, second = _neighbours(band + salt)
-            ours, theirs = self.sketch[first], self.sketch[second]
-            filled = (ours != _EMPTY) | (theirs != _EMPTY)
-            shared = ((ours == theirs) & filled).sum(axis=1)
-            alike = shared >= np.maximum(_SIMILARITY * filled.sum(axis=1), _LEAST_SHARED)
+            shared, filled = self._compare(first, second)
+            alike = shared >= np.maximum(_SIMILARITY * filled, _LEAST_SHARED)
             links.append(np.stack([first[alike], second[alike]]))
         near = _components(np.concatenate(links, axis=1), len(strata))
         # What most of a label's texts share is a form that they were written on.

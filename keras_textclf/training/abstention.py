@@ -1,6 +1,7 @@
 """Choosing the score below which a model gives no label."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -8,23 +9,61 @@ from scipy.stats import rankdata
 from keras_textclf.core.network import Network
 from keras_textclf.core.scope import Scope
 from keras_textclf.errors import InputError
+from keras_textclf.heads import Head
 from keras_textclf.training.memory import Memory
+from keras_textclf.training.neighbours import independence_weights
 
 #: Logits and familiarity, for some texts.
 Evidence = tuple[np.ndarray, np.ndarray]
-#: With this many examples of what to refuse, the weight of familiarity is the best of these.
-_LEAST_EXAMPLES, _WEIGHTS = 20, (0.0, 2.5, 5.0, 10.0, 20.0, 40.0)
+#: The reward for familiarity, as a multiple of the usual lead of the best logit over the mean one.
+_REWARD = 1.25
+#: With this many examples of what to refuse, it is the best of these.
+_LEAST_EXAMPLES, _REWARDS = 20, (_REWARD, 0.0, 0.3, 0.6, 2.5, 5.0, 10.0)
+#: With fewer rivals than this, the logits' spread is much of it the best label's own lead.
+_MANY_RIVALS, _SPREAD_WEIGHT = 50, 2.0
 
 
-def held_out_evidence(model: Network, memory: Memory) -> Evidence:
-    """For the rows that the last fit held out, as the model saw them before it learned them."""
+def fit_scope(model: Network, memory: Memory, keep: float, texts: Any, out_of_scope: Any) -> Scope:
+    """The scope that keeps this share of `texts`, or of the held-out rows, and refuses the most."""
+    inside, weights = _held_out(model, memory) if texts is None else (model.evidence(texts), None)
+    if len(inside[0]) * (1 - keep) < 1:
+        raise InputError(
+            f"keep={keep} needs at least {round(1 / (1 - keep)):,} texts that the model has not "
+            f"learned, and there are {len(inside[0]):,}."
+        )
+    outside = None if out_of_scope is None else model.evidence(out_of_scope)
+    scope = _best_score(model.head, inside, outside)
+    threshold = _cut_off(scope.score(model.head, *inside), keep, weights)
+    return dataclasses.replace(scope, threshold=threshold, keep=keep)
+
+
+def _held_out(model: Network, memory: Memory) -> tuple[Evidence, np.ndarray | None]:
+    """The rows that the last fit held out, as the model saw them before it learned them, and the
+    weights with which they stand for new texts."""
     held, rows = memory.held_out, memory.held_rows
     if held is None or rows is None or rows.examples is None:
         raise InputError(
             "Abstention needs texts that the model has not learned, and it holds none. "
             "Give some as texts, or validation data when training."
         )
-    return held.logits, model.familiarity(rows.texts(), counted=rows.in_vocabulary)
+    evidence = held.logits, model.familiarity(rows.texts(), counted=rows.in_vocabulary)
+    if not rows.in_vocabulary or rows.examples.ids:
+        return evidence, None
+    return evidence, independence_weights(model.head, rows.examples, rows.positions)
+
+
+def _best_score(head: Head, inside: Evidence, outside: Evidence | None) -> Scope:
+    lead = float(np.mean(inside[0].max(axis=1) - inside[0].mean(axis=1)))
+    has_rivals = not head.multi_label and len(head.names) >= _MANY_RIVALS
+    scopes = [Scope(reward * lead, _SPREAD_WEIGHT if has_rivals else 0.0) for reward in _REWARDS]
+    if outside is None or len(outside[0]) < _LEAST_EXAMPLES:
+        return scopes[0]
+
+    def rank_of_inside(candidate: Scope) -> float:
+        scores = [candidate.score(head, *evidence) for evidence in (inside, outside)]
+        return float(rankdata(np.concatenate(scores))[: len(scores[0])].mean())
+
+    return max(scopes, key=rank_of_inside)
 
 
 def carry_over(whole: Network, pruned: Network, texts: list[str], counted: bool) -> None:
@@ -41,24 +80,8 @@ def carry_over(whole: Network, pruned: Network, texts: list[str], counted: bool)
         pruned.description.scope = dataclasses.replace(scope, threshold=threshold)
 
 
-def fit_scope(model: Network, keep: float, inside: Evidence, outside: Evidence | None) -> Scope:
-    """The scope that keeps this share of the texts `inside`, and refuses most `outside`."""
-    if len(inside[0]) * (1 - keep) < 1:
-        raise InputError(
-            f"keep={keep} needs at least {round(1 / (1 - keep)):,} texts that the model has not "
-            f"learned, and there are {len(inside[0]):,}."
-        )
-    scope = Scope()
-    if outside is not None and len(outside[0]) >= _LEAST_EXAMPLES:
-
-        def rank_of_inside(candidate: Scope) -> float:
-            scores = [candidate.score(model.head, *evidence) for evidence in (inside, outside)]
-            return float(rankdata(np.concatenate(scores))[: len(scores[0])].mean())
-
-        scope = max([scope, *map(Scope, _WEIGHTS)], key=rank_of_inside)
-    threshold = _cut_off(scope.score(model.head, *inside), keep)
-    return dataclasses.replace(scope, threshold=threshold, keep=keep)
-
-
-def _cut_off(scores: np.ndarray, keep: float) -> float:
-    return float(np.quantile(scores, 1 - keep, method="weibull"))
+def _cut_off(scores: np.ndarray, keep: float, weights: np.ndarray | None = None) -> float:
+    """A new score falls below the k-th least of n with a chance of k / (n + 1)."""
+    order = np.argsort(scores)
+    weights = np.ones(len(scores)) if weights is None else weights[order] / weights.mean()
+    return float(np.interp(1 - keep, np.cumsum(weights) / (len(scores) + 1), scores[order]))
