@@ -107,7 +107,10 @@ class TextCounter:
         pairs = pairs.take(order[_is_first(mixed[order])], axis=1)
         keys, owners, counts = np.unique(pairs[0], return_inverse=True, return_counts=True)
         self._common = np.sort(np.append(self._common, keys[counts >= self.enough]))
-        self._pairs = [pairs[:, counts[owners] < self.enough][:, : self.enough * self.limit]]
+        kept, room = np.flatnonzero(counts[owners] < self.enough), self.enough * self.limit
+        if len(kept) > room:  # Forgetting at random would set back the keys that are nearly there.
+            kept = kept[np.argpartition(-counts[owners[kept]], room)[:room]]
+        self._pairs = [pairs[:, kept]]
         self._size = 0
 
 
