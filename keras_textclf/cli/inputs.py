@@ -13,7 +13,7 @@ from keras_textclf.data.readers.source import COMPRESSED
 from keras_textclf.data.writers import LABEL_JOINER
 
 #: A file of more bytes than this is read again for each pass, instead of being held in memory.
-STREAM_FROM = 32 << 20
+STREAM_FROM = 64 << 20
 _COMPRESSION_RATIO = 4
 
 

@@ -156,6 +156,12 @@ class Examples:
         if problem := measurement_problem(counts):
             raise InputError(problem)
 
+    def label_chunks(self) -> Iterable[Any]:
+        """Runs of rows' labels that hold every label. A data set need not be read again."""
+        if isinstance(data := self.source, Dataset):
+            return [[[label] if data.multi_label else label for label in data.label_counts]]
+        return (labels for _, labels in self.blocks())
+
     def text_chunks(self) -> Iterator[list[Any]]:
         return (texts[rows] for texts, _ in self.blocks() for rows in chunk_slices(texts))
 

@@ -1,9 +1,9 @@
 """Featurized rows, in memory or, past a size, in a temporary file."""
 
+import io
 import tempfile
 import threading
 import weakref
-from typing import IO
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class RowStore:
         self._parts: list[np.ndarray] = []
         self._lengths: list[np.ndarray] = []
         self._bytes = 0
-        self._file: IO[bytes] | None = None
+        self._file: io.BufferedRandom | None = None
         self._lock = threading.Lock()
 
     def append(self, rows: Ragged) -> None:
@@ -42,6 +42,8 @@ class RowStore:
             self.lengths, self._starts = self.lengths[places], self._starts[places]
         self._values = np.concatenate([self._values, *self._parts])
         self._parts, self._lengths = [], []
+        if self._file is not None:
+            self._file.flush()
 
     def take(self, rows: np.ndarray) -> Ragged:
         starts, lengths = self._starts[rows], self.lengths[rows]
@@ -50,9 +52,9 @@ class RowStore:
         shape = self._values.shape[1:]
         size = self._values.itemsize * int(np.prod(shape))
         parts = []
-        with self._lock:
+        with self._lock:  # Past the buffer, which would fill itself with kilobytes for each row.
             for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
-                self._file.seek(start * size)
-                parts.append(self._file.read((length + 1) * size))
+                self._file.raw.seek(start * size)
+                parts.append(self._file.raw.read((length + 1) * size))
         values = np.frombuffer(b"".join(parts), self._values.dtype).reshape(-1, *shape)
         return Ragged(values, np.cumsum(lengths + 1) - lengths - 1, lengths)

@@ -66,7 +66,7 @@ class Task:
         elif not self.takes_ids:
             self.examples = Examples(texts, labels)
             self.examples.refuse_measurements()
-            self.head = head_for(labels for _, labels in self.examples.blocks())
+            self.head = head_for(self.examples.label_chunks())
         elif texts is None and options.get("vocab_size") and options.get("num_classes", 0) > 1:
             self.head = SingleLabel(list(range(options["num_classes"])))
         else:
