@@ -1,93 +1,99 @@
-"""Times keras_textclf against its peers, and prints Markdown tables."""
+"""Times keras_textclf against its peers, and prints one Markdown table for each question.
+
+Each side runs each case in a new process, with the same threads and the same allocator settings.
+Finished runs are kept, so the same command goes on where it stopped, or only prints the tables.
+"""
 
 import argparse
-import itertools
 import sys
-import tempfile
 import time
-from contextlib import closing
+from collections.abc import Iterator
 from pathlib import Path
 
-from tools.speed.bench import Bench
-from tools.speed.data import Data
-from tools.speed.groups import GROUPS, all_cases
-from tools.speed.results import Case, Measure, Results, Row, describe_machine
-from tools.speed.settings import OURS, SETS, SIZES
-from tools.speed.tables import report
-
-_NAMES = GROUPS, SIZES, SETS
+from tools.speed.groups import GROUPS, entry_point
+from tools.speed.results import Case, Found, Results, describe_setting
+from tools.speed.running import Measure, Run, in_new_process
+from tools.speed.settings import OURS, TORCH
+from tools.speed.tables import LEGEND
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m tools.speed", description=__doc__)
+    models = list(dict.fromkeys(model for group in GROUPS.values() for model in group.models))
     add = parser.add_argument
-    add("data", type=Path, nargs="?", help="the sets' folder; without it, print the saved results")
-    add(
-        "--only",
-        nargs="+",
-        default=[],
-        choices=list(itertools.chain(*_NAMES)),
-        metavar="NAME",
-        help="groups ({}), models ({}) and sets ({})".format(*map(", ".join, _NAMES)),
-    )
-    add("--full", action="store_true", help="add finish, and the rest of export and backends")
-    add("--scale", type=float, default=1.0, help="lengthen each timed stretch by this factor")
+    add("data", type=Path, help="a folder with NAME/{train,test}.csv.gz for each set")
+    add("--groups", nargs="+", choices=list(GROUPS), default=list(GROUPS))
+    add("--models", nargs="+", choices=models, default=models, metavar="NAME", help="%(choices)s")
+    add("--sets", nargs="+", metavar="NAME", help="single-label sets, in place of a group's own")
+    add("--seeds", nargs="+", type=int, default=[0, 1], help="by default 0 and 1")
     add("--rows", type=int, help="cut every set to this many rows, to try the benchmark out")
-    add("--results", type=Path, default=Path(__file__).parents[1] / "results" / "speed.json")
+    add("--again", choices=["ours", "all"], help="repeat these sides' finished runs")
+    add("--results", type=Path, default=Path(__file__).parents[1] / "results" / "speed.jsonl")
     options = parser.parse_args()
-    options.cases = select(options.only, options.full) if options.data else []
-    if options.data and not options.cases:
-        parser.error("no case has all of those names")
+    cases = [case for name in options.groups for case in cases_of(name, options)]
+    if not cases:
+        parser.error("none of those groups has any of those models")
+    for case in cases:
+        if not (options.data / case.set / "train.csv.gz").exists():
+            parser.error(f"{options.data} has no {case.set}/train.csv.gz")
     return options
 
 
-def select(names: list[str], full: bool) -> list[Case]:
-    """The cases that match one of the named groups, one of the models and one of the sets."""
-    wanted = [set(names) & set(known) or set(known) for known in _NAMES]
-    return [
-        case
-        for case in all_cases()
-        if all(name in among for name, among in zip(case, wanted, strict=True))
-        if full or GROUPS[case.group].usual(case) or (case.group == "finish" and "finish" in names)
-    ]
+def cases_of(name: str, options: argparse.Namespace) -> Iterator[Case]:
+    group = GROUPS[name]
+    for model in group.models:
+        if model in options.models:
+            yield from (Case(name, model, one) for one in options.sets or group.sets(model))
 
 
-def measure(bench: Bench, case: Case) -> list[Row]:
-    """The case's rows, as far as it got."""
-    rows = []
-    try:
-        for row in GROUPS[case.group].run(bench, case.model):
-            rows.append(row)
-    except Exception as error:
-        rows.append(Row("", {OURS: Measure(note=f"the case failed: {error}")}))
-    return rows
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        options.results.parent.mkdir(parents=True, exist_ok=True)
+        self.options, self.results = options, Results(options.results)
+        self.log, self.setting = options.results.with_suffix(".log"), describe_setting()
 
+    def found(self, case: Case) -> Found:
+        """The sides take turns, peers first, so that theirs is the wait for any download."""
+        group, seeds = GROUPS[case.group], self.options.seeds
+        found: Found = {side: [] for side in [*group.peers(case.model), OURS]}
+        choice = {}
+        if case.group == "networks":
+            choice = self._measure(case, TORCH, "tune", 0, {})
+        for seed in seeds if group.seeded else seeds[:1]:
+            for side, measures in found.items():
+                if side == TORCH and "error" in choice:
+                    measures.append(choice)
+                else:
+                    measures.append(self._measure(case, side, group.function, seed, choice))
+        return found
 
-def run(options: argparse.Namespace, results: Results) -> None:
-    about = f"{describe_machine()}; scale {options.scale:g}, {options.rows or 'all'} rows."
-    log = options.results.with_suffix(".log")
-    log.parent.mkdir(parents=True, exist_ok=True)
-    log.write_text("")
-    for name, cases in itertools.groupby(options.cases, lambda case: case.set):
-        data = Data.read(options.data / name, options.rows)
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            closing(Bench(data, options.scale, Path(scratch), log)) as bench,
-        ):
-            for case in cases:
-                start = time.perf_counter()
-                rows = measure(bench, case)
-                results.add(case, rows, about)
-                notes = [m.note for row in rows for m in row.sides.values() if not m.seconds]
-                print(*case, f"{time.perf_counter() - start:.0f} s", *notes, file=sys.stderr)
+    def _measure(self, case: Case, side: str, function: str, seed: int, choice: dict) -> Measure:
+        options = self.options
+        key = (*case, side, function, seed, options.rows)
+        kept = self.results.runs.get(key)
+        if kept and "error" not in kept and options.again not in ("all", side):
+            return kept
+        backend, start = GROUPS[case.group].backend, time.perf_counter()
+        run = Run(case.model, side, options.data / case.set, options.rows, seed, backend, choice)
+        name, imports = entry_point(function, side, case.model)
+        measure = in_new_process(name, run, imports, self.log) | {"setting": self.setting}
+        self.results.add(key, measure)
+        outcome = f"{measure['error']}; see {self.log}" if "error" in measure else ""
+        took = f"{time.perf_counter() - start:.0f} s"
+        print(*case, side, function, f"seed {seed}:", took, outcome, file=sys.stderr)
+        return measure
 
 
 def main() -> None:
-    options = parse()
-    results = Results(options.results)
-    if options.cases:
-        run(options, results)
-    print(report(results))
+    options, settings = parse(), set()
+    bench = Bench(options)
+    print(LEGEND)
+    for name in options.groups:
+        if cases := {case: bench.found(case) for case in cases_of(name, options)}:
+            print("", "\n\n".join(GROUPS[name].tables(cases)), sep="\n", flush=True)
+        runs = (run for found in cases.values() for side in found.values() for run in side)
+        settings |= {run["setting"] for run in runs}
+    print("", *sorted(settings), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,20 @@
-"""The file of results. A case that is run again replaces its earlier rows."""
+"""The file of finished runs, one JSON object a line. Of two for the same run, the later counts."""
 
 import json
 import platform
-from dataclasses import asdict, dataclass, field
+import subprocess
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 import psutil
 
+from tools.speed.running import Measure
 from tools.speed.settings import THREADS
 
-_PACKAGES = "keras tensorflow jax torch transformers fasttext-community scikit-learn"
+_PACKAGES = "keras tensorflow jax torch onnxruntime transformers fasttext-community scikit-learn"
+#: For each side of a case, a measure for each seed.
+Found = dict[str, list[Measure]]
 
 
 class Case(NamedTuple):
@@ -21,59 +23,31 @@ class Case(NamedTuple):
     set: str
 
 
-@dataclass
-class Measure:
-    """One side's times for a unit of work. Without times, `note` says why."""
-
-    seconds: list[float] = field(default_factory=list)
-    peak_mb: float = 0
-    accuracy: float | None = None
-    note: str = ""
-
-    @property
-    def median(self) -> float:
-        return median(self.seconds)
-
-
-@dataclass
-class Row:
-    work: str
-    #: The first is ours, and the others are compared with it.
-    sides: dict[str, Measure]
-    #: How much each timed stretch held.
-    sample: str = ""
-    #: Whether the group's target applies.
-    judged: bool = True
-
-
 class Results:
     def __init__(self, path: Path) -> None:
         self.path = path
-        saved = json.loads(path.read_text()) if path.exists() else {"runs": [], "cases": []}
-        #: The hardware, versions and options of the runs that the file holds.
-        self.runs: list[str] = saved["runs"]
-        self.cases = {Case(*case): [_row(**row) for row in rows] for case, rows in saved["cases"]}
+        lines = path.read_text().splitlines() if path.exists() else []
+        self.runs: dict[tuple, Measure] = {
+            tuple(line["run"]): line["measure"] for line in map(json.loads, lines)
+        }
 
-    def add(self, case: Case, rows: list[Row], run: str) -> None:
-        self.cases[case] = rows
-        self.runs = list(dict.fromkeys([*self.runs, run]))
-        cases = [(case, [asdict(row) for row in rows]) for case, rows in self.cases.items()]
-        draft = self.path.with_suffix(".partial")
-        draft.write_text(json.dumps({"runs": self.runs, "cases": cases}, indent=1))
-        draft.replace(self.path)
+    def add(self, key: tuple, measure: Measure) -> None:
+        self.runs[key] = measure
+        with self.path.open("a") as file:
+            print(json.dumps({"run": key, "measure": measure}), file=file)
 
 
-def _row(sides: dict[str, dict], **fields: str) -> Row:
-    return Row(sides={name: Measure(**measure) for name, measure in sides.items()}, **fields)
-
-
-def describe_machine() -> str:
+def describe_setting() -> str:
+    """The machine, the commit and the packages' versions."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
     memory = psutil.virtual_memory().total / 2**30
+    git = ["git", "-C", str(Path(__file__).parent), "rev-parse", "--short", "HEAD"]
+    commit = subprocess.run(git, capture_output=True, text=True).stdout.strip()
     versions = ", ".join(f"{name} {_version(name)}" for name in _PACKAGES.split())
-    return f"{next(names, platform.machine())}, {THREADS} threads, {memory:.0f} GiB; {versions}"
+    machine = f"{next(names, platform.machine())}, {THREADS} threads, {memory:.0f} GiB"
+    return f"{machine}; commit {commit or 'unknown'}; {versions}."
 
 
 def _version(package: str) -> str:

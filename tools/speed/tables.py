@@ -1,99 +1,167 @@
-"""Results as Markdown."""
+"""Results as Markdown: one table for each question, and whether each row meets its target."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from statistics import geometric_mean
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from statistics import geometric_mean, mean, median
+from typing import NamedTuple
 
-from tools.speed.groups import GROUPS, all_cases
-from tools.speed.results import Case, Measure, Results, Row
-from tools.speed.settings import MOST_BEHIND, MOST_GROWTH, OURS, target
+from tools.speed.results import Case, Found
+from tools.speed.running import Measure
+from tools.speed.settings import MOST_BEHIND, MOST_GROWTH, MOST_SPREAD, OURS, training_target
 
-Cells = Sequence[str]
-_LEGEND = (
-    "Times are medians, ± half the range of the repeats; one without ± was taken once. "
-    "MB is the peak resident memory of the side's process. A ratio is the second time "
-    "over the first."
+LEGEND = (
+    "Where a cell has two figures, ours comes first. A speed-up is the peer's time over ours: the "
+    "geometric mean of the runs, ± half their range. MB is peak memory above the bare import of "
+    "the side's backend."
 )
 
 
-def report(results: Results) -> str:
-    rows = [(case, row) for case in all_cases() for row in results.cases.get(case, [])]
-    rows.sort(key=lambda pair: list(GROUPS[pair[0].group].models).index(pair[0].model))
-    header = ["Group", "Model", "Work", "Peer", "Sets", "Ratio", "Target", "Met", "Accuracy"]
-    parts = [*results.runs, _LEGEND]
-    parts.append(_table("Geometric means and targets", header, _summary(rows, results)))
-    for name, group in GROUPS.items():
-        lines = [line for case, row in rows if case.group == name for line in _lines(case, row)]
-        first, other = ("Base", "Input") if name == "growth" else ("Ours", "Peer")
-        header = ["Model", "Set", "Work", "Sample", first, "MB", other, "Time", "MB", "Ratio"]
-        parts.append(_table(group.title, header, lines))
-    return "\n\n".join(filter(None, parts))
+class Line(NamedTuple):
+    cells: list[str]
+    #: The speed-up of each run. There is none if a side failed.
+    ratios: Sequence[float] = ()
+    #: Whether our accuracy ends too far below the peer's.
+    behind: bool = False
 
 
-def _table(title: str, header: Cells, lines: Iterable[Cells]) -> str:
-    """Without the columns that are empty; with no lines, nothing."""
-    columns = [column for column in zip(header, *lines, strict=False) if any(column[1:])]
-    if not columns:
-        return ""
-    head, *body = zip(*columns, strict=True)
-    cells = (
-        [cell.replace("|", "/") for cell in line] for line in [head, ["---"] * len(head), *body]
+def spread(ratios: Sequence[float]) -> float:
+    return (max(ratios) - min(ratios)) / 2 / geometric_mean(ratios)
+
+
+def judged(lines: Sequence[Line], target: float | None) -> list[str]:
+    """The speed-up over all of these lines, and its verdict. One bad line spoils it."""
+    if not all(line.ratios for line in lines):
+        return ["", f"{target:g}x: failed" if target else ""]
+    ratio = geometric_mean(geometric_mean(line.ratios) for line in lines)
+    widest = max(spread(line.ratios) for line in lines)
+    is_repeated = all(len(line.ratios) > 1 for line in lines)
+    shown = f"{ratio:.2f}x ±{widest:.0%}" if is_repeated else f"{ratio:.2f}x"
+    if widest > MOST_SPREAD:
+        verdict = "too spread to say"
+        if target and geometric_mean(max(line.ratios) for line in lines) < target:
+            verdict = "missed"
+    elif target is None:
+        return [shown, ""]
+    elif ratio < target:
+        verdict = "missed"
+    elif any(line.behind for line in lines):
+        verdict = "missed: less accurate"
+    else:
+        verdict = "met" if is_repeated else "one run cannot say"
+    return [shown, f"{target:g}x: {verdict}" if target else verdict]
+
+
+def time_to_same_accuracy(ours: Measure, theirs: Measure) -> tuple[float, float]:
+    """The seconds at which each first reaches the best accuracy of the side that peaks lower."""
+    level = min(max(accuracy for _, accuracy in side["curve"]) for side in (ours, theirs))
+    first, second = (
+        next(seconds for seconds, accuracy in side["curve"] if accuracy >= level)
+        for side in (ours, theirs)
     )
-    return "\n".join([f"### {title}\n", *(f"| {' | '.join(line)} |" for line in cells)])
+    return first, second
 
 
-def _lines(case: Case, row: Row) -> Iterator[Cells]:
-    (_, ours), *others = row.sides.items()
-    for peer, theirs in others or [("", Measure())]:
-        ratio = _ratio(ours, theirs)
-        start = case.model, case.set, row.work, row.sample
-        yield [*start, *_cells(ours), peer, *_cells(theirs), f"{ratio:.2f}" if ratio else ""]
+def _markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Without the columns that are empty."""
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    head, *body = zip(*columns, strict=True)
+    lines = [head, ["---"] * len(head), *body]
+    cells = (" | ".join(cell.replace("|", "/") for cell in line) for line in lines)
+    return "\n".join([f"### {title}\n", *(f"| {line} |" for line in cells)])
 
 
-def _ratio(ours: Measure, theirs: Measure) -> float | None:
-    return theirs.median / ours.median if ours.seconds and theirs.seconds else None
+def _against_peers(
+    title: str,
+    header: list[str],
+    cases: dict[Case, Found],
+    line_of: Callable[[list[Measure], list[Measure]], Line],
+    target_of: Callable[[str, str], float | None],
+) -> str:
+    """A row for each model, peer and set, then one for the mean over all the sets."""
+    pairs: dict[tuple[str, str], dict[str, Line]] = defaultdict(dict)
+    for case, found in cases.items():
+        for peer in (side for side in found if side != OURS):
+            errors = [f"{s}: {m['error']}" for s in (OURS, peer) for m in found[s] if "error" in m]
+            failure = Line([*errors[:1], *[""] * (len(header) - 1)])
+            pairs[case.model, peer][case.set] = (
+                failure if errors else line_of(found[OURS], found[peer])
+            )
+    rows = []
+    for (model, peer), lines in pairs.items():
+        target = target_of(model, peer)
+        rows += [[model, peer, name, *x.cells, *judged([x], target)] for name, x in lines.items()]
+        if len(lines) > 1:
+            whole = judged(list(lines.values()), target)
+            rows.append([model, peer, "**mean**", *[""] * len(header), *whole])
+    return _markdown(title, ["Model", "Peer", "Set", *header, "Speed-up", "Target"], rows)
 
 
-def _cells(measure: Measure) -> Cells:
-    if not measure.seconds:
-        return measure.note, ""
-    seconds = measure.median
-    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
-    text = f"{float(f'{seconds / size:.3g}'):g} {unit}"
-    if len(measure.seconds) > 1:
-        text += f" ±{(max(measure.seconds) - min(measure.seconds)) / 2 / seconds:.0%}"
-    accuracy = "" if measure.accuracy is None else f"accuracy {measure.accuracy:.1f}%"
-    return ", ".join(filter(None, [text, accuracy, measure.note])), f"{measure.peak_mb:,.0f}"
+def _both(name: str, ours: list[Measure], theirs: list[Measure], form: str) -> str:
+    return " / ".join(format(mean(run[name] for run in side), form) for side in (ours, theirs))
 
 
-def _summary(rows: list[tuple[Case, Row]], results: Results) -> Iterator[Cells]:
-    ratios: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
-    for case, row in rows:
-        (_, ours), *others = row.sides.items()
-        # fastText's target is for the sets on which start-up is not most of the time.
-        if row.judged and (case.group, case.set) != ("linear", "mr"):
-            for peer, theirs in others:
-                if ratio := _ratio(ours, theirs):
-                    ratios[case.group, case.model, row.work, peer][case.set] = ratio
-    for key in sorted(ratios, key=lambda key: list(GROUPS).index(key[0])):
-        (group, model, _, peer), sets = key, ratios[key]
-        mean, lead = geometric_mean(sets.values()), _lead(results, model, peer, sets)
-        start = [*key, ", ".join(sets), f"{mean:.2f}"]
-        if group == "growth":
-            yield [*start, f"at most {MOST_GROWTH}", "yes" if mean <= MOST_GROWTH else "no", ""]
-        elif least := target(group, model, peer):
-            behind = lead is not None and lead < -MOST_BEHIND
-            met = "no" if mean < least else "no: less accurate" if behind else "yes"
-            yield [*start, f"{least:g}", met, "unmeasured" if lead is None else f"{lead:+.1f}"]
+def _ratios(ours: list[Measure], theirs: list[Measure]) -> list[float]:
+    return [b["seconds"] / a["seconds"] for a, b in zip(ours, theirs, strict=True)]
 
 
-def _lead(results: Results, model: str, peer: str, sets: Iterable[str]) -> float | None:
-    """Our accuracy less the peer's, in points, on the set where that is least."""
-    cases = [Case("finish", model, "mr"), *(Case("linear", model, name) for name in sets)]
-    pairs = [
-        (row.sides[OURS].accuracy, row.sides[peer].accuracy)
-        for case in cases
-        for row in results.cases.get(case, [])
-        if peer in row.sides
-    ]
-    return min((pair[0] - pair[1] for pair in pairs if None not in pair), default=None)
+def training(cases: dict[Case, Found]) -> Iterator[str]:
+    def line(ours: list[Measure], theirs: list[Measure]) -> Line:
+        times = list(map(time_to_same_accuracy, ours, theirs))
+        lead = mean(a["accuracy"] - b["accuracy"] for a, b in zip(ours, theirs, strict=True))
+        cells = [
+            theirs[0].get("choice", ""),
+            _both("accuracy", ours, theirs, ".1f"),
+            _both("mb", ours, theirs, ",.0f"),
+            f"{_both('seconds', ours, theirs, '.1f')}"
+            f" ({geometric_mean(_ratios(ours, theirs)):.2f}x)",
+            " / ".join(f"{mean(side):.1f}" for side in zip(*times, strict=True)),
+        ]
+        return Line(cells, [second / first for first, second in times], lead < -MOST_BEHIND)
+
+    header = ["Peer's choice", "Accuracy, %", "MB", "To the end, s", "To the same accuracy, s"]
+    yield _against_peers("From raw text to a trained model", header, cases, line, training_target)
+
+
+def commands(cases: dict[Case, Found]) -> Iterator[str]:
+    def line(ours: list[Measure], theirs: list[Measure]) -> Line:
+        cells = [_both("mb", ours, theirs, ",.0f"), _both("whole", ours, theirs, ".1f")]
+        return Line([*cells, f"{mean(run['seconds'] for run in ours):.1f}"], _ratios(ours, theirs))
+
+    header = ["MB", "Whole command, s", "Ours less the import of TensorFlow, s"]
+    yield _against_peers("From a CSV file to a saved model", header, cases, line, lambda *_: 1)
+
+
+def first_epoch(cases: dict[Case, Found]) -> Iterator[str]:
+    def line(ours: list[Measure], theirs: list[Measure]) -> Line:
+        cells = [_both("mb", ours, theirs, ",.0f"), _both("seconds", ours, theirs, ".1f")]
+        return Line(cells, _ratios(ours, theirs))
+
+    title = "On JAX, from raw text to the end of the first epoch"
+    yield _against_peers(title, ["MB", "Seconds"], cases, line, lambda *_: 1)
+
+
+def prediction(cases: dict[Case, Found]) -> Iterator[str]:
+    for work, title in ("many", "Classifying many texts"), ("one", "Classifying one text"):
+
+        def line(ours: list[Measure], theirs: list[Measure], work: str = work) -> Line:
+            times = ours[0][work]["seconds"], theirs[0][work]["seconds"]
+            both = " / ".join(f"{1e6 * median(side):,.1f}" for side in times)
+            return Line(
+                [theirs[0][work]["choice"], both], [b / a for a, b in zip(*times, strict=True)]
+            )
+
+        yield _against_peers(title, ["Peer's choice", "µs a text"], cases, line, lambda *_: None)
+
+
+def features(cases: dict[Case, Found]) -> Iterator[str]:
+    def cells(run: Measure) -> list[str]:
+        if "error" in run:
+            return [run["error"], *[""] * 5, "failed"]
+        growth = run["large"] / run["small"]
+        times = [f"{run[name]:.2f}" for name in ("first", "small", "large")]
+        verdict = "met" if growth <= MOST_GROWTH else "missed"
+        return [f"{run['rows']:,}", *times, f"{run['mb']:,.0f}", f"{growth:.1f}x", verdict]
+
+    header = ["Work", "Set", "Rows", "First call, s", "Again, s", "Ten times the rows, s", "MB"]
+    rows = [[case.model, case.set, *cells(found[OURS][0])] for case, found in cases.items()]
+    yield _markdown("Around training", [*header, "Growth", f"At most {MOST_GROWTH}x"], rows)

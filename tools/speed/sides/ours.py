@@ -1,62 +1,49 @@
 """keras_textclf, through its public interface alone."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+import keras
+import numpy as np
 
 import keras_textclf as ktc
-from tools.speed.data import Rows
-from tools.speed.settings import SIZES, batch_size
-from tools.speed.sides.keras_side import KerasSide
+from tools.speed.running import Measure, Meter, Run
+from tools.speed.settings import MOST_CHARACTERS, MOST_TOKENS, NETWORKS, batch_size
+from tools.speed.sides.base import Side
 
 
-class Ours(KerasSide):
-    def _built(self, name: str, max_length: int | None = None, **options: Any) -> Any:
-        shape = self.data.shape
-        max_length = max_length or (shape.characters if name == "charcnn" else shape.tokens)
-        builder = getattr(ktc, f"build_{name}")
-        return builder(*self.data.train, max_length=max_length, **SIZES[name] | options)
+class Ours(Side):
+    def build(self) -> None:
+        name, options = self.run.model, {}
+        if name in NETWORKS:
+            length = MOST_CHARACTERS if name == "charcnn" else MOST_TOKENS
+            options = NETWORKS[name] | {"max_length": length}
+        self.model = getattr(ktc, f"build_{name}")(*self.run.train, seed=self.run.seed, **options)
 
-    def build(self, name: str, max_length: int | None = None) -> None:
-        self.name, self.model = name, self._built(name, max_length)
+    def fit(self, after_epoch: Callable[[], None]) -> None:
+        callback = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: after_epoch())
+        self._fit(callbacks=[callback])
 
-    def fit(self, rows: Rows, **options: Any) -> None:
-        self.model.fit(*rows, batch_size=batch_size(self.name), validation_split=0, **options)
+    def _fit(self, **options: object) -> None:
+        # The linear peers learn every row, as fastText does. The networks' peers do not.
+        if self.run.model in NETWORKS:
+            options |= {"batch_size": batch_size(self.run.model), "refit": False}
+        self.model.fit(verbose=0, **options)
 
-    def finish(self, name: str) -> None:
-        self.build(name)
-        self.model.fit(batch_size=None if name == "fasttext" else batch_size(name), verbose=0)
-
-    def labels(self, texts: list[str]) -> list[str]:
+    def classify(self, texts: list[str]) -> list[str]:
         return self.model.classify(texts)
 
-    def predict(self, requests: list[list[str]]) -> None:
-        for texts in requests:
-            self.model.predict(texts)
+    def save_weights(self, path: Path) -> None:
+        np.savez(path, *self.model.get_weights())
 
-    def export(self, name: str) -> Path:
-        return self.model.export(self.scratch / name)
+    def load_weights(self, path: Path) -> None:
+        with np.load(path) as saved:
+            self.model.set_weights(list(saved.values()))
 
-    def write_saved_model(self) -> Path:
-        return self.export("saved_model")
-
-    def open_tflite(self) -> None:
-        self.lite = ktc.load_export(self.export("model.tflite"))
-
-    def serve_tflite(self, requests: list[list[str]]) -> None:
-        for texts in requests:
-            self.lite.predict(texts)
-
-    def read(self) -> None:
-        ktc.read_dataset(self.data.folder / "train.csv.gz")
-
-    def make(self, name: str) -> None:
-        self._built(name)
-
-    def make_with_vectors(self, name: str, path: Path) -> None:
-        self._built(name, embeddings=path, embedding_dim=None)
-
-    def save(self) -> None:
-        self.model.save(self.scratch / "model.keras")
-
-    def load(self) -> None:
-        ktc.load_model(self.scratch / "model.keras")
+    @classmethod
+    def time_first_epoch(cls, run: Run) -> Measure:
+        run.train  # noqa: B018, reading the file is not timed
+        meter, side = Meter(), cls(run)
+        side.build()
+        side._fit(epochs=1)
+        return meter.read()

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as fn
 from torch.nn.utils import rnn
 
+from tools.speed.settings import MOST_TOKENS
+
 Size = dict[str, Any]
 
 
@@ -18,13 +20,21 @@ def mean_over_time(x: Tensor, lengths: Tensor) -> Tensor:
     return ((keep_of(x, lengths) / lengths[:, None])[:, None] @ x)[:, 0]
 
 
+def max_over_time(image: Tensor) -> Tensor:
+    return fn.adaptive_max_pool2d(image, 1).flatten(1)
+
+
 class Net(nn.Module):
-    """`size` is the builder's options, plus `words`, `classes` and `max_length`."""
+    """`size` is the builder's options, plus `words`, `classes` and `chinese`."""
 
     #: Boolean attributes that change the speed and not the architecture. Both values are tried.
     switches: ClassVar[tuple[str, ...]] = ("sparse",)
     sparse = packed = channels_last = False
-    word_dropout = 0.1
+    word_dropout, label_smoothing = 0.1, 0.1
+    #: Adam's rate for two labels. Like ours, it grows with this power of their number.
+    rate, label_power = 2e-3, 0.25
+    #: If given, the rate makes one cycle over this many epochs. Otherwise training stops early.
+    epochs: int | None = None
 
     def __init__(self, size: Size, width: int, table: nn.Embedding | None = None) -> None:
         super().__init__()
@@ -35,21 +45,26 @@ class Net(nn.Module):
         self.head = nn.Sequential(nn.Dropout(size["dropout"]), nn.Linear(width, size["classes"]))
 
     def lookup(self, ids: Tensor) -> Tensor:
-        return self.table(ids)
-
-    def embed(self, ids: Tensor) -> Tensor:
-        if self.training:
+        if self.training and self.word_dropout:
             ids = ids.masked_fill((torch.rand(ids.shape) < self.word_dropout) & (ids > 0), 1)
-        return fn.dropout(self.lookup(ids), self.size.get("embedding_dropout", 0), self.training)
+        return self.table(ids)
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
         raise NotImplementedError
 
+    def logits(self, x: Tensor, lengths: Tensor) -> Tensor:
+        """All that follows the lookup, whose sparse gradient `torch.compile` cannot take."""
+        x = fn.dropout(x, self.size.get("embedding_dropout", 0), self.training)
+        return self.head(self.encode(x, lengths)).float()
+
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        return self.head(self.encode(self.embed(ids), lengths))
+        return self.logits(self.lookup(ids), lengths)
+
+    def loss(self, x: Tensor, lengths: Tensor, y: Tensor) -> Tensor:
+        return fn.cross_entropy(self.logits(x, lengths), y, label_smoothing=self.label_smoothing)
 
     def backward(self, ids: Tensor, lengths: Tensor, y: Tensor) -> None:
-        fn.cross_entropy(self(ids, lengths), y).backward()
+        self.loss(self.lookup(ids), lengths, y).backward()
 
     def as_image(self, x: Tensor) -> Tensor:
         """[batch, dim, 1, time]. Unlike 1-D ones, 2-D convolutions can keep the channels last."""
@@ -72,57 +87,71 @@ class TextCNN(Net):
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
         x = self.as_image(x)
-        pooled = [fn.adaptive_max_pool2d(conv(x), 1) for conv in self.convolutions]
-        return torch.cat(pooled, 1).flatten(1).relu()
+        return torch.cat([max_over_time(conv(x)) for conv in self.convolutions], 1).relu()
 
 
 class CharCNN(Net):
+    """The light network: a way round all layers but the first, and maxima for the flattening."""
+
     switches = ("channels_last",)
-    word_dropout = 0.05
-    stages = ((7, 3), (7, 3), (3, 1), (3, 1), (3, 1), (3, 3))
+    word_dropout, epochs, deep_weight = 0, 8, 0.05
 
     def __init__(self, size: Size) -> None:
-        filters, units, words = size["filters"], size["units"], size["words"]
-        one_hot = None if size["learned"] else nn.Embedding.from_pretrained(torch.eye(words)[:, 2:])
-        super().__init__(size, units, one_hot)
-        self.length = -(-size["max_length"] // 27)
-        self.convolutions, inputs = nn.Sequential(), self.table.embedding_dim
-        for width, pool in self.stages:
-            pooling = [nn.MaxPool2d((1, pool), ceil_mode=True)] * (pool > 1)
-            self.convolutions.extend([convolution(inputs, filters, width), *pooling, nn.ReLU()])
-            inputs = filters
+        filters, narrow, units = size["filters"], size["filters"] // 8, size["units"]
+        table = None
+        if size["chinese"]:
+            size = size | {"embedding_dropout": size["dropout"]}
+        else:
+            table = nn.Embedding.from_pretrained(4 * torch.eye(size["words"])[:, 2:].contiguous())
+        super().__init__(size | {"dropout": 0.0}, filters + narrow, table)
+        self.first = convolution(self.table.embedding_dim, filters, 7)
+        self.second = convolution(filters, narrow, 7)
+        self.rest = nn.ModuleList(convolution(narrow, narrow, 3) for _ in range(4))
+        self.drop = nn.Dropout(size["dropout"])
         self.dense = nn.Sequential(
-            *(nn.Linear(self.length * filters, units), nn.ReLU(), nn.Dropout(size["dropout"])),
-            *(nn.Linear(units, units), nn.ReLU()),
+            *(nn.Linear(filters + narrow, units), nn.ReLU(), self.drop),
+            *(nn.Linear(units, filters + narrow), nn.ReLU()),
         )
-        for layer in *self.convolutions, *self.dense:
-            if hasattr(layer, "weight"):
-                nn.init.kaiming_uniform_(layer.weight)
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
-        x = self.convolutions(self.as_image(x))
-        return self.dense(fn.pad(x, (0, self.length - x.shape[-1])).flatten(1))
+        shallow = fn.max_pool2d(self.first(self.as_image(x)), (1, 3), padding=(0, 1)).relu()
+        deep = fn.max_pool2d(self.second(shallow), (1, 3), padding=(0, 1)).relu()
+        for conv in self.rest:
+            deep = deep + conv(deep).relu()
+        maxima = max_over_time(shallow), self.deep_weight * max_over_time(deep)
+        vector = self.drop(torch.cat(maxima, 1))
+        return vector + self.deep_weight * self.dense(vector)
 
 
 class BiLSTM(Net):
     switches = ("packed", "sparse")
 
     def __init__(self, size: Size, width: int | None = None) -> None:
-        super().__init__(size, width or 2 * size["units"])
-        self.lstm = nn.LSTM(
-            size["embedding_dim"], size["units"], batch_first=True, bidirectional=True
+        units, layers = size["units"], size.get("layers", 1)
+        super().__init__(size, width or 2 * units * layers)
+        self.lstms = nn.ModuleList(
+            nn.LSTM(inputs, units, batch_first=True, bidirectional=True)
+            for inputs in [size["embedding_dim"], *[2 * units] * (layers - 1)]
         )
 
-    def states(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
-        """Of the two directions. Unpacked, the backward one starts in a bucket's little padding."""
+    def states(self, x: Tensor, lengths: Tensor, layer: int = 0) -> Tensor:
+        """Of both directions. Unpacked, the backward one starts in a bucket's little padding."""
         if not self.packed:
-            return self.lstm(x)[0].chunk(2, -1)
+            return self.lstms[layer](x)[0]
         packed = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
-        return rnn.pad_packed_sequence(self.lstm(packed)[0], batch_first=True)[0].chunk(2, -1)
+        return rnn.pad_packed_sequence(self.lstms[layer](packed)[0], batch_first=True)[0]
+
+    def ends(self, states: Tensor, lengths: Tensor) -> list[Tensor]:
+        forward, backward = states.chunk(2, -1)
+        last = (lengths - 1)[:, None, None].expand(-1, 1, self.size["units"])
+        return [forward.gather(1, last)[:, 0], backward[:, 0]]
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
-        forward, backward = self.states(x, lengths)
-        return torch.cat([forward[torch.arange(len(x)), lengths - 1], backward[:, 0]], 1)
+        ends = []
+        for layer in range(len(self.lstms)):
+            x = self.states(x, lengths, layer)
+            ends += self.ends(x, lengths)
+        return torch.cat(ends, 1)
 
 
 class Attention(BiLSTM):
@@ -131,7 +160,7 @@ class Attention(BiLSTM):
         self.query = nn.Parameter(torch.zeros(size["units"]))
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
-        states = torch.add(*self.states(x, lengths))
+        states = torch.add(*self.states(x, lengths).chunk(2, -1))
         scores = (states.tanh() @ self.query).masked_fill(~keep_of(x, lengths), -1e4)
         return (scores.softmax(1)[:, None] @ states)[:, 0].tanh()
 
@@ -142,11 +171,10 @@ class RCNN(BiLSTM):
         self.project = nn.Linear(2 * size["units"] + size["embedding_dim"], size["filters"])
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
-        forward, backward = self.states(x, lengths)
+        forward, backward = self.states(x, lengths).chunk(2, -1)
         left, right = fn.pad(forward, (0, 0, 1, -1)), fn.pad(backward, (0, 0, -1, 1))
         projected = self.project(torch.cat([left, x, right], -1))
-        image = projected[:, None].permute(0, 3, 1, 2)
-        return fn.adaptive_max_pool2d(image, 1).flatten(1).tanh()
+        return max_over_time(projected[:, None].permute(0, 3, 1, 2)).tanh()
 
 
 class Adversarial(BiLSTM):
@@ -155,12 +183,17 @@ class Adversarial(BiLSTM):
     steps = 0
 
     def __init__(self, size: Size) -> None:
-        super().__init__(size)
+        super().__init__(size | {"embedding_dropout": 0}, 4 * size["units"])
+        self.embedding_dropout = size["embedding_dropout"]  # Drawn once for both passes.
         self.register_buffer("mean", torch.zeros(size["embedding_dim"]))
         self.register_buffer("scale", torch.ones(size["embedding_dim"]))
 
     def lookup(self, ids: Tensor) -> Tensor:
-        return (self.table(ids) - self.mean) * self.scale
+        return (super().lookup(ids) - self.mean) * self.scale
+
+    def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
+        states = self.states(x, lengths)
+        return torch.cat([*self.ends(states, lengths), mean_over_time(states, lengths)], 1)
 
     @torch.no_grad()
     def renew(self) -> None:
@@ -174,12 +207,12 @@ class Adversarial(BiLSTM):
         if self.steps % self.renewal == 0:
             self.renew()
         self.steps += 1
-        embedded = self.embed(ids)
+        embedded = fn.dropout(self.lookup(ids), self.embedding_dropout)
         x = embedded.detach().requires_grad_()
-        fn.cross_entropy(self.head(self.encode(x, lengths)), y).backward()
+        self.loss(x, lengths, y).backward()
         slope = x.grad * keep_of(x, lengths)[..., None]
         shift = self.size["epsilon"] * fn.normalize(slope.flatten(1), eps=1e-20).view_as(x)
-        fn.cross_entropy(self.head(self.encode(x + shift, lengths)), y).backward()
+        self.loss(x + shift, lengths, y).backward()
         embedded.backward(x.grad)
 
 
@@ -203,28 +236,32 @@ class Block(nn.Module):
 
 
 class Transformer(Net):
+    rate = 1e-3
+
     def __init__(self, size: Size) -> None:
         dim = size["embedding_dim"]
         super().__init__(size, dim)
         block = dim, size["heads"], size["units"], size["dropout"] / 3
         self.blocks = nn.ModuleList(Block(*block) for _ in range(size["layers"]))
         self.norm = nn.LayerNorm(dim)
-        angles = torch.arange(size["max_length"])[:, None] / 1e4 ** (torch.arange(0, dim, 2) / dim)
+        angles = torch.arange(MOST_TOKENS)[:, None] / 1e4 ** (torch.arange(0, dim, 2) / dim)
         self.positions = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
         keep = keep_of(x, lengths)
-        x = torch.add(self.positions[: x.shape[1]], x, alpha=x.shape[2] ** 0.5)
+        x = torch.add(self.positions[: x.shape[1]], x, alpha=self.size["embedding_dim"] ** 0.5)
         for block in self.blocks:
             x = block(x, keep)
         return self.norm(mean_over_time(x, lengths))
 
 
 class Bert(Net):
-    def __init__(self, size: Size) -> None:
-        from transformers import AutoModel
+    word_dropout, label_smoothing, rate, label_power, epochs = 0, 0, 1e-4, 0, 3
 
-        encoder = AutoModel.from_pretrained(
+    def __init__(self, size: Size) -> None:
+        from transformers import BertModel
+
+        encoder = BertModel.from_pretrained(
             size["preset"].removeprefix("hf://"),
             add_pooling_layer=False,
             hidden_dropout_prob=size["dropout"],
@@ -234,9 +271,10 @@ class Bert(Net):
         super().__init__(size | {"dropout": 0.0}, width, table)
         self.encoder = encoder
 
-    def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        states = self.encoder(ids, attention_mask=keep_of(ids, lengths)).last_hidden_state
-        return self.head(mean_over_time(states, lengths))
+    def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
+        keep = keep_of(x, lengths)[:, None, None]
+        states = self.encoder.encoder(self.encoder.embeddings(inputs_embeds=x), keep)[0]
+        return mean_over_time(states, lengths)
 
 
 NETS: dict[str, type[Net]] = {

@@ -1,147 +1,233 @@
-"""Tuned PyTorch: length buckets, and the faster of each pair of ways to do the same work."""
+"""Tuned PyTorch: length buckets, and the quickest of several ways to do the same work."""
 
 import copy
 import math
-import time
-from collections.abc import Callable
-from functools import cached_property
+import traceback
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import optim
 
-from tools.speed.data import Data, Rows
-from tools.speed.settings import HELD_OUT, MOST_EPOCHS, PATIENCE, SIZES, THREADS, batch_size
-from tools.speed.sides import torch_inputs as inputs
-from tools.speed.sides.base import Side
-from tools.speed.sides.torch_inputs import Ids, Tokenizer
-from tools.speed.sides.torch_models import NETS
+from tools.speed.data import is_chinese
+from tools.speed.running import Measure, Run, seconds_of
+from tools.speed.settings import HELD_OUT, MOST_HELD_OUT, NETWORKS, THREADS, batch_size
+from tools.speed.sides import inputs
+from tools.speed.sides.base import Classifier, Side, answering
+from tools.speed.sides.inputs import Ids
+from tools.speed.sides.torch_models import NETS, Net
 
-_RATE, _BERT_RATE, _BERT_HEAD_RATE, _BERT_EPOCHS = 1e-3, 1e-4, 5e-3, 3
-#: Tokens in a batch when predicting; the faster is used.
+Choice = dict[str, Any]
+#: From padded ids and lengths to logits.
+Forward = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_PATIENCE, _MOST_EPOCHS, _BERT_HEAD_RATE = 2, 40, 5e-3
+#: Training is tuned on this many batches, as a sample of a run of this many epochs.
+_TRIAL_BATCHES, _USUAL_EPOCHS = 5, 5
 _PREDICT_TOKENS = (4096, 16_384)
+EAGER, COMPILED, ONNX = "eager", "torch.compile", "onnxruntime"
 
 
-def _seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
+def choose(options: dict[str, Sequence[Any]], seconds: Callable[[Choice], float]) -> Choice:
+    """Start from each option's first value, and keep each change that makes the work quicker."""
+    choice = {name: values[0] for name, values in options.items()}
+    best, failed = seconds(choice), []
+    for name, values in options.items():
+        for value in values[1:]:
+            try:
+                found = seconds(choice | {name: value})
+            except Exception:
+                traceback.print_exc()
+                failed.append(value if isinstance(value, str) else name)
+                continue
+            print(choice, f"{best:.3g} s; with {name}={value}, {found:.3g} s", flush=True)
+            if found < best:
+                choice[name], best = value, found
+    return choice | {"failed": failed}
+
+
+def describe(choice: Choice) -> str:
+    chosen = [name for name, value in choice.items() if value is True]
+    return ", ".join([choice["runtime"], *chosen, *(f"{way} failed" for way in choice["failed"])])
+
+
+def _set_up(net: Net, choice: Choice) -> None:
+    for switch in net.switches:
+        setattr(net, switch, choice.get(switch, False))
+    net.table.sparse = net.sparse
+    net.to(memory_format=torch.channels_last if net.channels_last else torch.contiguous_format)
+    vars(net).pop("logits", None)
+    if choice["runtime"] == COMPILED:
+        net.logits = torch.compile(net.logits, dynamic=True)
+
+
+def _autocast(choice: Choice) -> torch.autocast:
+    return torch.autocast("cpu", torch.bfloat16, enabled=choice.get("bfloat16", False))
 
 
 class TunedTorch(Side):
-    def __init__(self, data: Data, scratch: Path) -> None:
-        super().__init__(data, scratch)
+    def build(self) -> None:
+        name, (texts, labels) = self.run.model, self.run.train
         torch.set_flush_denormal(True)
         torch.set_num_threads(THREADS)
-        torch.manual_seed(0)
-        self.random = np.random.default_rng(0)
-        self.predict_tokens = _PREDICT_TOKENS[0]
-        #: The faster value of each switch, for each shape of embedding table.
-        self.faster: dict[tuple[str, torch.Size], bool] = {}
-
-    @cached_property
-    def words(self) -> Tokenizer:
-        return inputs.words(self.data)
-
-    def build(self, name: str) -> None:
-        self.name, size = name, SIZES[name]
+        torch.manual_seed(self.run.seed)
+        self.random = np.random.default_rng(self.run.seed)
         if name == "bert":
-            self.tokenizer = inputs.pieces(self.data, size["preset"])
+            self.tokenizer = inputs.pieces(NETWORKS[name]["preset"])
         else:
-            self.tokenizer = inputs.characters(self.data) if name == "charcnn" else self.words
-        found = {"words": self.tokenizer.size, "max_length": self.tokenizer.max_length}
-        found |= {"classes": len(self.data.names), "learned": self.data.shape.chinese}
-        self.model = NETS[name](size | found)
-        for switch in self.model.switches:
-            key = switch, self.model.table.weight.shape
-            if key not in self.faster:
-                self.faster[key] = self._trial(switch, True) < self._trial(switch, False)
-                print(f"{self.data.folder.name}, {name}: {switch}={self.faster[key]}", flush=True)
-            setattr(self.model, switch, self.faster[key])
-        self._configure()
+            self.tokenizer = (inputs.characters if name == "charcnn" else inputs.words)(texts)
+        self.names, y = np.unique(labels, return_inverse=True)
+        self.y = torch.from_numpy(y)
+        found = {"words": self.tokenizer.size, "classes": len(self.names)}
+        self.net = NETS[name](NETWORKS[name] | found | {"chinese": is_chinese(texts)})
+        self._session = cache(self._onnx_session)
 
-    def _trial(self, switch: str, value: bool) -> float:
-        """The best of a few steps, or one step if that takes seconds."""
-        setattr(self.model, switch, value)
-        self._configure()
-        rows, times = self.data.batches(self.name, 1), []
-        while len(times) < 2 or (len(times) < 6 and sum(times) < 0.5):
-            times.append(self.train(rows))
-            if times[0] > 3:
-                break
-        return min(times)
-
-    def _configure(self) -> None:
-        net, is_bert = self.model, self.name == "bert"
-        net.table.sparse = net.sparse
-        net.to(memory_format=torch.channels_last if net.channels_last else torch.contiguous_format)
+    def _steppers(self, steps: int) -> list[Any]:
+        """The optimizers, and their schedules for epochs of this many steps."""
+        net, is_bert = self.net, self.run.model == "bert"
         head, sparse = list(net.head.parameters()), [net.table.weight] * net.sparse
         apart = {*head, *sparse}
-        body = [
-            weight for weight in net.parameters() if weight.requires_grad and weight not in apart
+        body = [w for w in net.parameters() if w.requires_grad and w not in apart]
+        rate = net.rate * (min(len(self.names), 100) / 2) ** net.label_power
+        groups = [{"params": body}, {"params": head, "lr": _BERT_HEAD_RATE if is_bert else rate}]
+        optimizers = [optim.AdamW(groups, rate, weight_decay=0.01 * is_bert, fused=True)]
+        optimizers += [optim.SparseAdam([table], rate) for table in sparse]
+        if not net.epochs:
+            return optimizers
+        cycle = partial(optim.lr_scheduler.OneCycleLR, cycle_momentum=False)
+        return optimizers + [
+            cycle(one, [group["lr"] for group in one.param_groups], net.epochs * steps)
+            for one in optimizers
         ]
-        rate, head_rate = (_BERT_RATE, _BERT_HEAD_RATE) if is_bert else (_RATE, _RATE)
-        groups = [{"params": body}, {"params": head, "lr": head_rate}]
-        self.optimizers = [optim.AdamW(groups, rate, weight_decay=0.01 * is_bert, fused=True)]
-        self.optimizers += [optim.SparseAdam([table], rate) for table in sparse]
-        self.schedules: list[optim.lr_scheduler.LRScheduler] = []
 
-    def _encode(self, rows: Rows) -> tuple[Ids, torch.Tensor]:
-        return self.tokenizer.encode(rows.texts), torch.from_numpy(self.data.columns(rows.labels))
-
-    def _epoch(self, ids: Ids, y: torch.Tensor) -> None:
-        self.model.train()
-        for rows in inputs.buckets(ids, batch_size(self.name), self.random):
-            self.model.backward(*inputs.pad(ids, rows), y[rows])
-            for stepper in *self.optimizers, *self.schedules:
+    def _train(self, ids: Ids, batches: list[np.ndarray], steppers: list, choice: Choice) -> None:
+        self.net.train()
+        for rows in batches:
+            with _autocast(choice):
+                self.net.backward(*map(torch.from_numpy, inputs.pad(ids, rows)), self.y[rows])
+            for stepper in steppers:
                 stepper.step()
-            self.model.zero_grad()
+            self.net.zero_grad()
 
-    def train(self, rows: Rows) -> float:
-        return _seconds(self._epoch, *self._encode(rows))
+    @classmethod
+    def tune(cls, run: Run) -> Measure:
+        """The quickest way to train. A compilation counts as it would with a warm disk cache."""
+        side = cls(run)
+        side.build()
+        ids = side.tokenizer.encode(run.train.texts)
+        epoch = inputs.buckets(ids, batch_size(run.model), side.random)
+        epoch.sort(key=lambda rows: len(ids[rows[-1]]))
+        places = (np.arange(_TRIAL_BATCHES) + 0.5) * len(epoch) / _TRIAL_BATCHES
+        sample = [epoch[int(place)] for place in places]
+        samples = (side.net.epochs or _USUAL_EPOCHS) * len(epoch) / len(sample)
+        least = math.inf
 
-    def finish(self, name: str) -> None:
-        vars(self).pop("words", None)
-        self.build(name)
-        ids, y = self._encode(self.data.train)
-        held, epochs = round(HELD_OUT * len(ids)), _BERT_EPOCHS if name == "bert" else MOST_EPOCHS
-        if name == "bert":
-            self._schedule(epochs * math.ceil((len(ids) - held) / batch_size(name)))
+        def seconds(choice: Choice) -> float:
+            nonlocal least
+            _set_up(side.net, choice)
+            trial = partial(seconds_of, side._train, ids, sample, side._steppers(10**6), choice)
+            total = samples * min(trial() for _ in range(3))
+            if choice["runtime"] == COMPILED and total < least:
+                torch.compiler.reset()
+                total += trial()
+            least = min(least, total)
+            return total
+
+        options = dict.fromkeys([*side.net.switches, "bfloat16"], (False, True))
+        return choose(options | {"runtime": (EAGER, COMPILED)}, seconds)
+
+    def fit(self, after_epoch: Callable[[], None]) -> None:
+        net, choice, size = self.net, self.run.choice, batch_size(self.run.model)
+        _set_up(net, choice)
+        ids = self.tokenizer.encode(self.run.train.texts)
+        used = len(ids) - min(round(HELD_OUT * len(ids)), MOST_HELD_OUT)
+        steppers = self._steppers(math.ceil(used / size))
         lowest, best_epoch, best = math.inf, 0, None
-        for epoch in range(epochs):
-            self._epoch(ids[held:], y[held:])
-            loss = torch.nn.functional.cross_entropy(self._logits(ids[:held]), y[:held]).item()
+        for epoch in range(net.epochs or _MOST_EPOCHS):
+            self._train(ids, inputs.buckets(ids[:used], size, self.random), steppers, choice)
+            logits = torch.from_numpy(self._logits(ids[used:], *self._while_training()))
+            loss = torch.nn.functional.cross_entropy(logits, self.y[used:]).item()
+            after_epoch()
             if loss < lowest:
-                lowest, best_epoch, best = loss, epoch, copy.deepcopy(self.model.state_dict())
-            elif epoch - best_epoch >= PATIENCE:
+                lowest, best_epoch, best = loss, epoch, copy.deepcopy(net.state_dict())
+            elif not net.epochs and epoch - best_epoch >= _PATIENCE:
                 break
-        self.model.load_state_dict(best)
+        net.load_state_dict(best)
 
-    def _schedule(self, steps: int) -> None:
-        for optimizer in self.optimizers:
-            rates = [group["lr"] for group in optimizer.param_groups]
-            cycle = optim.lr_scheduler.OneCycleLR(optimizer, rates, steps, cycle_momentum=False)
-            self.schedules.append(cycle)
+    def _while_training(self) -> tuple[Forward, int]:
+        """How to predict between epochs, where another compilation would not pay."""
+        forward = self._forward(self.net, self.run.choice)
+        return torch.compiler.set_stance("force_eager")(forward), _PREDICT_TOKENS[0]
 
-    @torch.inference_mode()
-    def _logits(self, ids: Ids) -> torch.Tensor:
-        self.model.eval()
-        logits = torch.empty(len(ids), len(self.data.names))
-        for rows in inputs.by_length(ids, self.predict_tokens):
-            logits[rows] = self.model(*inputs.pad(ids, rows))
+    def _forward(self, net: Net, choice: Choice) -> Forward:
+        @torch.no_grad()
+        def forward(ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+            with _autocast(choice):
+                return net(torch.from_numpy(ids), torch.from_numpy(lengths)).numpy()
+
+        net.eval()
+        return forward
+
+    def _onnx_session(self) -> Forward:
+        import onnxruntime
+
+        def forward(ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+            given = {"ids": ids, "lengths": lengths}
+            return session.run(None, {name: given[name] for name in names})[0]
+
+        path, ids = str(self.run.scratch / "net.onnx"), self.tokenizer.encode(self.run.test.texts)
+        _set_up(self.net, {"runtime": EAGER})
+        axes = {"ids": {0: "batch", 1: "time"}, "lengths": {0: "batch"}}
+        example = tuple(map(torch.from_numpy, inputs.pad(ids, range(2))))
+        settings = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
+        torch.onnx.export(self.net.eval(), example, path, **settings)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = THREADS
+        session = onnxruntime.InferenceSession(path, options)
+        names = [given.name for given in session.get_inputs()]
+        other = inputs.pad(ids, range(2, 9))
+        np.testing.assert_allclose(forward(*other), self._forward(self.net, {})(*other), atol=1e-3)
+        return forward
+
+    def _logits(self, ids: Ids, forward: Forward, tokens: int) -> np.ndarray:
+        logits = np.empty((len(ids), len(self.names)), np.float32)
+        for rows in inputs.by_length(ids, tokens):
+            logits[rows] = forward(*inputs.pad(ids, rows))
         return logits
 
-    def labels(self, texts: list[str]) -> np.ndarray:
-        return self.data.names[self._logits(self.tokenizer.encode(texts)).argmax(1).numpy()]
+    def _labels(self, forward: Forward, tokens: int, texts: list[str]) -> np.ndarray:
+        return self.names[self._logits(self.tokenizer.encode(texts), forward, tokens).argmax(1)]
 
-    def prepare_to_classify(self, texts: list[str]) -> None:
-        ids, times = self.tokenizer.encode(texts), {}
-        for tokens in _PREDICT_TOKENS:
-            self.predict_tokens = tokens
-            times[tokens] = _seconds(self._logits, ids)
-        self.predict_tokens = min(times, key=times.__getitem__)
+    def classify(self, texts: list[str]) -> np.ndarray:
+        return self._labels(*self._while_training(), texts)
 
-    def release(self) -> None:
-        self.optimizers, self.schedules = [], []
-        super().release()
+    def quickest(self, requests: list[list[str]]) -> tuple[Classifier, str]:
+        def classifier(choice: Choice) -> Classifier:
+            _set_up(self.net, choice)
+            is_onnx = choice["runtime"] == ONNX
+            forward = self._session() if is_onnx else self._forward(self.net, choice)
+            return partial(self._labels, forward, choice["tokens"])
+
+        def seconds(choice: Choice) -> float:
+            classify = classifier(choice)
+            return min(answering(classify, requests) for _ in range(3))
+
+        switches = [switch for switch in self.net.switches if switch != "sparse"]
+        options = dict.fromkeys([*switches, "bfloat16"], (False, True))
+        options["tokens"] = _PREDICT_TOKENS if len(requests[0]) > 1 else _PREDICT_TOKENS[:1]
+        choice = choose(options | {"runtime": (EAGER, COMPILED, ONNX)}, seconds)
+        if choice["runtime"] == ONNX:
+            choice |= dict.fromkeys([*switches, "bfloat16"], False)
+        return classifier(choice), describe(choice)
+
+    def save_weights(self, path: Path) -> None:
+        torch.save(self.net.state_dict(), path)
+
+    def load_weights(self, path: Path) -> None:
+        self.net.load_state_dict(torch.load(path))
+
+    @classmethod
+    def time_training(cls, run: Run) -> Measure:
+        return super().time_training(run) | {"choice": describe(run.choice)}
