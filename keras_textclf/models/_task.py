@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 
 from keras_textclf.backend import Tensor
 from keras_textclf.classifier import TextClassifier
@@ -19,11 +20,14 @@ from keras_textclf.layers.blocks import Tokens, concatenate
 from keras_textclf.layers.lookup import Distinct, Table
 from keras_textclf.layers.seeds import initializer
 from keras_textclf.pretrained.embeddings import pretrained_words
+from keras_textclf.pretrained.latent import latent_vectors
 from keras_textclf.text.featurizer import Featurizer, IdFeaturizer
 from keras_textclf.text.words import WordFeaturizer
 
 #: The deviation of random word vectors at the start, and of pretrained ones once scaled.
 RANDOM_SCALE, PRETRAINED_SCALE = 0.02, 0.1
+#: What the vectors that are found in the training texts are multiplied by.
+LATENT_SCALE = 0.08
 #: For each `embeddings_mode`, the name of each table of word vectors and whether it trains.
 _CHANNELS = {
     "static": {"embedding": False},
@@ -35,7 +39,7 @@ _CHANNELS = {
 class Lessons(NamedTuple):
     """What a builder takes in place of texts and labels, to be given the head of another model."""
 
-    examples: Examples
+    examples: Examples | None
     head: Head
 
 
@@ -87,18 +91,26 @@ class Task:
         ids, index, mask = Distinct(name=f"{name}_distinct")(self.input(name, featurizer))
         return [Tokens(table(ids), index, mask) for table in tables]
 
-    def words(self, default_dim: int, kind: type[Table] = Table, mode: str = "tuned") -> Tokens:
-        """The texts' words as vectors, random or pretrained as the options say."""
+    def words(
+        self,
+        default_dim: int,
+        kind: type[Table] = Table,
+        mode: str = "tuned",
+        latent_scale: float = LATENT_SCALE,
+    ) -> Tokens:
+        """The texts' words as vectors, pretrained or found in the texts as the options say."""
         dim = self.options.get("embedding_dim")
         if (source := self.options.get("embeddings")) is not None:
             return self._pretrained_words(source, dim, kind, mode)
-        featurizer: IdFeaturizer | WordFeaturizer
+        dim = dim or default_dim
         if self.takes_ids:
-            featurizer = IdFeaturizer(self.max_length or 1 << 16, self.options["vocab_size"])
-        else:
-            featurizer = WordFeaturizer.learn(self.chunks, self.max_length)
-        table = kind(featurizer.size, dim or default_dim, RANDOM_SCALE, name="embedding")
-        return self.lookup("words", featurizer, table)[0]
+            ids = IdFeaturizer(self.max_length or 1 << 16, self.options["vocab_size"])
+            return self.lookup("words", ids, kind(ids.size, dim, RANDOM_SCALE, name="embedding"))[0]
+        featurizer, words = WordFeaturizer.learn_with_words(self.chunks, self.max_length)
+        vectors = latent_scale * latent_vectors(featurizer, words, self.chunks, dim, self.seed)
+        noise = np.random.default_rng(self.seed).standard_normal(vectors.shape, np.float32)
+        vectors += noise * (RANDOM_SCALE / 2 if vectors.any() else RANDOM_SCALE)
+        return self.lookup("words", featurizer, kind.of(vectors, name="embedding"))[0]
 
     def _pretrained_words(
         self, source: Any, dim: int | None, kind: type[Table], mode: str

@@ -41,7 +41,8 @@ def build_adversarial_lstm(
         model.classify(["I was charged twice"])
     """
     task = Task("adversarial_lstm", texts, labels, options)
-    words = task.words(default_dim=128, kind=NormalizedTable).map(drop(embedding_dropout))
+    # The table starts smaller than other networks', as its rate is.
+    words = task.words(128, NormalizedTable, latent_scale=0.025).map(drop(embedding_dropout))
     if epsilon:
         words = perturbed(words, epsilon)
     forward, backward = bilstm(words, units)

@@ -1,0 +1,50 @@
+"""Starting vectors from the training texts alone, by latent semantic analysis (Deerwester et al.
+1990). Words that occur in the same texts, or that begin alike, start near each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.utils.extmath import randomized_svd
+
+from keras_textclf.text.featurizer import TextChunks
+from keras_textclf.text.vocabulary import UNKNOWN
+from keras_textclf.text.words import WordFeaturizer
+
+#: With more tokens than this, the analysis would be slow, and training can do without it.
+_MOST_TOKENS = 3_000_000
+_STEM_LETTERS = 4
+
+
+def latent_vectors(
+    featurizer: WordFeaturizer, words: Sequence[str], chunks: TextChunks, dim: int, seed: int
+) -> np.ndarray:
+    """For each id, spelled as in `words`: its vector plus its stem's. Each of those has a root
+    mean square from 0, if the texts say nothing about it, to 1."""
+    vectors = np.zeros((len(words), dim), np.float32)
+    if not 0 < featurizer.counts.sum() <= _MOST_TOKENS:
+        return vectors
+    stems = np.unique([word[:_STEM_LETTERS] for word in words], return_inverse=True)[1]
+    ids = np.arange(len(words))
+    parts = hstack([_counts(ids, ids, len(ids)), _counts(ids, stems, stems.max() + 1)], "csr")
+    texts = vstack([_word_counts(featurizer, chunk) for chunk in chunks()]) @ parts
+    weighted = TfidfTransformer(sublinear_tf=True).fit_transform(texts)
+    _, strengths, axes = randomized_svd(weighted, dim, n_iter=2, random_state=seed % 2**32)
+    # The first axis only says how common a word is.
+    found = (axes.T * np.sqrt(strengths))[:, 1:]
+    sizes = np.sqrt(np.square(found).sum(axis=1, keepdims=True) / dim)
+    vectors[:, : found.shape[1]] = parts @ (found / (sizes + np.median(sizes) + 1e-6))
+    vectors[: UNKNOWN + 1] = 0
+    return vectors
+
+
+def _word_counts(featurizer: WordFeaturizer, texts: Sequence[str]) -> csr_array:
+    ids, _, lengths = featurizer.encode_texts(texts)
+    rows, is_word = np.repeat(np.arange(len(lengths)), lengths + 1), ids > UNKNOWN
+    return _counts(rows[is_word], ids[is_word], featurizer.size)
+
+
+def _counts(rows: np.ndarray, columns: np.ndarray, width: int) -> csr_array:
+    cells = rows.astype(np.int32), columns.astype(np.int32)
+    return csr_array((np.ones(len(rows), np.float32), cells), (rows.max(initial=0) + 1, width))
