@@ -13,6 +13,9 @@ import numpy as np
 from keras_textclf.evaluation.metrics import evaluate_predictions
 from keras_textclf.heads import MultiLabel, SingleLabel
 from keras_textclf.models import get_builder
+from keras_textclf.transform.compression import compress
+from keras_textclf.transform.encoder_shapes import Shape
+from keras_textclf.transform.teaching import Course
 from tests.elmo_files import write_tiny_elmo
 
 TINY_BERT = "hf://google/bert_uncased_L-2_H-128_A-2"
@@ -75,6 +78,12 @@ def trained(name):
     epochs = 60 if name == "transformer" else 25  # At 16 wide, its rate has not converged by 25.
     model.fit(epochs=epochs, batch_size=8, validation_split=0, verbose=0)
     return model
+
+
+@cache
+def four_bit_encoder():
+    whole = trained("bert")
+    return compress(whole, Shape(depth=2, hidden_dim=512, table_dim=128), Course(whole, []))
 
 
 @cache

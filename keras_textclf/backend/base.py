@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -19,6 +21,12 @@ exporting: ContextVar[bool] = ContextVar("exporting", default=False)
 builtin_only: ContextVar[bool] = ContextVar("builtin_only", default=False)
 
 
+@cache
+def _cpu_has_bfloat16() -> bool:
+    description = Path("/proc/cpuinfo")
+    return description.exists() and "avx512_bf16" in description.read_text()
+
+
 class Kernels:
     #: Whether every new input shape costs a compilation.
     static_shapes = False
@@ -31,6 +39,10 @@ class Kernels:
 
     def on_gpu(self) -> bool:
         raise NotImplementedError
+
+    def has_bfloat16(self) -> bool:
+        """Whether this CPU has instructions for bfloat16 products, and the backend uses them."""
+        return _cpu_has_bfloat16() and not self.on_gpu()
 
     def process(self) -> tuple[int, int]:
         """This process's number, and how many train together."""

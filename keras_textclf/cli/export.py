@@ -8,7 +8,7 @@ import click
 import keras_textclf as ktc
 from keras_textclf.cli import options
 from keras_textclf.cli.console import progress, say
-from keras_textclf.cli.inputs import read_labelled
+from keras_textclf.cli.inputs import read_labelled, read_more_texts
 from keras_textclf.cli.outputs import shrink_to
 from keras_textclf.cli.requests import example_request
 from keras_textclf.errors import ExportError
@@ -27,6 +27,9 @@ from keras_textclf.runtime.predictor import Predictor
 )
 @click.option("--quantize", is_flag=True, default=None, help="Give the file int8 weights.")
 @options.max_size_option
+@click.option(
+    "--unlabeled", metavar="FILE", help="Texts on which an encoder is fitted into --max-size."
+)
 @click.option("--check", metavar="DATA", help="Score the export on this labelled file.")
 @click.option("--min-score", type=options.Share(), help="Refuse an export that scores less.")
 @click.option(
@@ -40,6 +43,7 @@ def export(
     to: Path,
     quantize: bool | None,
     max_size: int | None,
+    unlabeled: str | None,
     check: str | None,
     min_score: float | None,
     metric: str | None,
@@ -51,19 +55,22 @@ def export(
     """
     if check is None:
         options.refuse({"min_score": min_score, "metric": metric, **reading}, "needs --check DATA")
+    if max_size is None:
+        options.refuse({"unlabeled": unlabeled}, "needs --max-size")
     format = format_for(to)
     if not format.suffix:
         wanted = f"needs a --to that ends in {SUFFIXES}"
         options.refuse({"quantize": quantize, "max_size": max_size}, wanted)
     if Path(model_path).suffix != ".keras":
         raise click.UsageError(f"{model_path} is not a .keras file; only those can be exported.")
-    check_not_input(to, model_path, check)
+    check_not_input(to, model_path, check, unlabeled)
     model, scoring = ktc.load_model(model_path), metric or "accuracy"
     from keras_textclf.export.exporting import export_model
 
     data = read_labelled(check, reading, model) if check else None
     if max_size:
-        shrunk = shrink_to(model, max_size, data, format.name)
+        texts = read_more_texts(unlabeled, reading, model)
+        shrunk = shrink_to(model, max_size, data, format=format.name, unlabeled=texts)
         if data is None:
             say("Add --check DATA to measure it.")
         model, quantize = shrunk.model, quantize or shrunk.quantize

@@ -1,7 +1,7 @@
 """Writing the model that a command has made."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -29,10 +29,10 @@ def fail_if_useless(model: "TextClassifier") -> None:
 
 
 def shrink_to(
-    model: "TextClassifier", max_size: int, data: Dataset | None = None, format: str = "litert"
+    model: "TextClassifier", max_size: int, data: Dataset | None = None, **options: Any
 ) -> "Shrunk":
     """The result of `shrink`, whose cost, on `data` if there is any, has been printed."""
     with progress():
-        shrunk = ktc.shrink(model, max_size, data, format=format)
+        shrunk = ktc.shrink(model, max_size, data, **options)
     say(shrunk)
     return shrunk

@@ -1,11 +1,12 @@
 """How training is going. Importing this imports Keras."""
 
-import math
 import sys
 from time import monotonic
 from typing import Any
 
 import keras
+
+from keras_textclf.training.forecast import duration
 
 _BAR_WIDTH, _REDRAW_SECONDS = 24, 0.2
 
@@ -31,7 +32,7 @@ class TrainingProgress(keras.callbacks.ProgbarLogger):
         elif self._is_live and now - self._drawn > _REDRAW_SECONDS:
             self._drawn, steps = now, self.params["steps"]
             later = 0 if self._stops_early else (self.params["epochs"] - self._epoch) * steps
-            left = _duration((now - self._began) / batch * (steps - batch - 1 + later))
+            left = duration((now - self._began) / batch * (steps - batch - 1 + later))
             filled = _BAR_WIDTH * (batch + 1) // steps
             bar = "#" * filled + "-" * (_BAR_WIDTH - filled)
             scope = " of it" if self._stops_early else ""
@@ -51,7 +52,3 @@ class TrainingProgress(keras.callbacks.ProgbarLogger):
         erase = "\r\x1b[K" if self._is_live else ""
         total = "" if self._stops_early else f"/{self.params['epochs']}"
         print(f"{erase}Epoch {self._epoch}{total}: {text}", end=end, file=sys.stderr, flush=True)
-
-
-def _duration(seconds: float) -> str:
-    return f"{math.ceil(seconds)} s" if seconds < 120 else f"{seconds / 60:.0f} min"

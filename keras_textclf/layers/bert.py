@@ -8,31 +8,41 @@ from keras import ops
 
 from keras_textclf.backend import Tensor
 from keras_textclf.layers.base import Masked, register
-from keras_textclf.layers.fused import Dropout, LayerNorm
+from keras_textclf.layers.fused import Dense, Dropout, LayerNorm
 from keras_textclf.layers.transformer import EncoderBlock, LearnedPositions, inherited
 
 
 class Encoder(Masked):
     """What follows the word lookup: `encoder(x, mask)` maps word vectors to hidden states.
 
-    After `freeze`, it can also be run in two parts, of which the lower never changes.
+    After `freeze`, it can also be run in two parts, of which the lower never changes. With `dim`,
+    the word vectors are narrower than the blocks, and a linear layer widens them to that.
     """
 
     blocks: list[EncoderBlock]
     block_options: dict[str, Any]
 
     def __init__(
-        self, max_length: int, dropout: float, epsilon: float, frozen: int = 0, **kwargs: Any
+        self,
+        max_length: int,
+        dropout: float,
+        epsilon: float,
+        frozen: int = 0,
+        dim: int | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.max_length, self.frozen = max_length, frozen
+        self.max_length, self.frozen, self.dim = max_length, frozen, dim
+        if dim:
+            self.widen = Dense(dim, kernel_initializer="zeros", name="widen", **inherited(self))
         self.norm = LayerNorm(epsilon=epsilon, name="norm", **inherited(self))
         self.drop = Dropout(dropout, dtype=self.dtype_policy)
 
     def build(self, x_shape: tuple) -> None:
-        self.norm.build(x_shape)
-        for block in self.blocks:
-            block.build(x_shape)
+        if self.dim:
+            self.widen.build(x_shape)
+        for layer in [*self.own_layers(), *self.blocks]:
+            layer.build(self.compute_output_shape(x_shape))
         if self.frozen:
             self.freeze(self.frozen)
 
@@ -50,6 +60,7 @@ class Encoder(Masked):
         training: bool | None = None,
     ) -> Tensor:
         if part != "upper":
+            x = self.widen(x) if self.dim else x
             for layer in self._below_blocks():
                 x = layer(x)
             x = self.drop(x, training=training and not self.frozen)
@@ -61,6 +72,27 @@ class Encoder(Masked):
             x = block(x, mask, training=training)
         return self._finish(x)
 
+    def resized(self, depth: int, hidden_dim: int, table_dim: int) -> Self:
+        """One of other sizes, all trainable. Its blocks and `widen` are yet to be filled."""
+        changes = {"hidden_dim": hidden_dim, "dim": self.width, "frozen": 0, "trainable": True}
+        encoder = self.from_config(self.get_config() | self._first(depth) | changes)
+        encoder.build((None, None, table_dim))
+        for new, old in zip(encoder.own_layers(), self.own_layers(), strict=True):
+            new.set_weights(old.get_weights())
+        return encoder
+
+    @property
+    def width(self) -> int:
+        return self.norm.gamma.shape[0]
+
+    def _first(self, depth: int) -> dict[str, Any]:
+        """The part of the config that leaves this many blocks."""
+        raise NotImplementedError
+
+    def own_layers(self) -> list[keras.Layer]:
+        """Those with weights, but for the blocks and `widen`."""
+        return self._below_blocks()
+
     def _below_blocks(self) -> list[keras.Layer]:
         return [self.norm]
 
@@ -68,10 +100,10 @@ class Encoder(Masked):
         return x
 
     def compute_output_shape(self, x_shape: tuple) -> tuple:
-        return x_shape
+        return (*x_shape[:-1], self.dim or x_shape[-1])
 
     def get_config(self) -> dict[str, Any]:
-        own = {"max_length": self.max_length, "frozen": self.frozen}
+        own = {"max_length": self.max_length, "frozen": self.frozen, "dim": self.dim}
         return {**super().get_config(), **own, **self.block_options}
 
 
@@ -118,12 +150,11 @@ class BertEncoder(Encoder):
         encoder.norm.set_weights(norm)
         return encoder
 
-    def build(self, x_shape: tuple) -> None:
-        self.positions.build(x_shape)
-        super().build(x_shape)
+    def _first(self, depth: int) -> dict[str, Any]:
+        return {"depth": depth}
 
     def _below_blocks(self) -> list[keras.Layer]:
         return [self.positions, self.norm]
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "depth": len(self.blocks)}
+        return super().get_config() | self._first(len(self.blocks))

@@ -12,13 +12,32 @@ from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.backend.base import builtin_only, exporting
-from keras_textclf.layers.base import register
+from keras_textclf.layers.base import given_to, register
 from keras_textclf.layers.seeds import next_seed
+
+#: With fewer weights, converting to bfloat16 takes as long as it saves.
+_LARGE_KERNEL = 100_000
 
 
 def worthwhile() -> bool:
     """Whether to use the functions here. An export keeps the plain ops, which TFLite knows."""
     return not (kernels.fuses or exporting.get())
+
+
+class Dense(keras.layers.Dense):
+    """A linear layer. If it is large, training multiplies in bfloat16 where that is quicker.
+
+    A function that is `given` to it is shown its inputs.
+    """
+
+    def call(self, x: Tensor, training: bool | None = None) -> Tensor:
+        if (watch := given_to(self)) is not None:
+            watch(x)
+        is_large = math.prod(self.kernel.shape) >= _LARGE_KERNEL
+        if training and is_large and self.compute_dtype == "float32" and kernels.has_bfloat16():
+            product = ops.matmul(ops.cast(x, "bfloat16"), ops.cast(self.kernel, "bfloat16"))
+            return ops.add(ops.cast(product, "float32"), self.bias)
+        return super().call(x)
 
 
 @register

@@ -81,15 +81,17 @@ class ModernBertEncoder(Encoder):
         ]
         self.final_norm = LayerNorm(epsilon=epsilon, name="final_norm", **inherited(self))
 
-    def build(self, x_shape: tuple) -> None:
-        super().build(x_shape)
-        self.final_norm.build(x_shape)
+    def _first(self, depth: int) -> dict[str, Any]:
+        return {
+            "reaches": [block.reach for block in self.blocks[:depth]],
+            "rotary_bases": [block.rotary_base for block in self.blocks[:depth]],
+        }
+
+    def own_layers(self) -> list[keras.Layer]:
+        return [self.norm, self.final_norm]
 
     def _finish(self, x: Tensor) -> Tensor:
         return self.final_norm(x)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {
-            "reaches": [block.reach for block in self.blocks],
-            "rotary_bases": [block.rotary_base for block in self.blocks],
-        }
+        return super().get_config() | self._first(len(self.blocks))

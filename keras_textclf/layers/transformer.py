@@ -108,10 +108,16 @@ class EncoderBlock(Masked):
             return ops.gelu(hidden, approximate=True)
         return keras.activations.get(self.activation)(hidden)
 
+    def take_over(self, block: "EncoderBlock", units: np.ndarray, contract: np.ndarray) -> None:
+        """Copy a wider block with only these feed-forward units, which `contract` now reads."""
+        for name in "qkv", "merge", "attention_norm", "feed_forward_norm":
+            getattr(self, name).set_weights(getattr(block, name).get_weights())
+        columns = np.add.outer(np.arange(self._projections) * block.hidden_dim, units).ravel()
+        self.expand.set_weights([array[..., columns] for array in block.expand.get_weights()])
+        self.contract.set_weights([contract, block.contract.bias.numpy()])
+
     def _dense(self, inputs: int, outputs: int, name: str) -> layers.Dense:
-        dense = layers.Dense(
-            outputs, kernel_initializer=initializer(), name=name, **inherited(self)
-        )
+        dense = fused.Dense(outputs, kernel_initializer=initializer(), name=name, **inherited(self))
         dense.build((None, inputs))
         return dense
 

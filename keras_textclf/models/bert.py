@@ -1,5 +1,6 @@
 """BERT (Devlin et al. 2018), averaged over the text."""
 
+import dataclasses
 from typing import Any, Unpack
 
 import keras
@@ -13,7 +14,7 @@ from keras_textclf.layers.lookup import Frozen, NonZero, Table
 from keras_textclf.layers.seeds import initializer
 from keras_textclf.models._options import Options, builder
 from keras_textclf.models._task import Task
-from keras_textclf.pretrained.encoders import load_encoder
+from keras_textclf.pretrained.encoders import Checkpoint, load_encoder
 from keras_textclf.pretrained.presets import choose_preset, fit_featurizer
 
 FINE_TUNING = Recipe(
@@ -22,15 +23,17 @@ FINE_TUNING = Recipe(
     table_rate=1e-3,
     table_damping=1e-8,
     weight_decay=0.01,
-    label_power=0.0,
+    label_power=0.2,
     label_smoothing=0.0,
     warmup=0.3,
-    epochs=3,
+    epochs=2,
     decay=True,
     refit=False,
     cross_validate_below=300,
     predict_tokens=2048,
 )
+#: The rate falls in proportion once the width times the trained layers passes this.
+_SMALL_ENCODER = 3072
 FROZEN = Recipe(learning_rate=3e-3, patience=3, label_smoothing=0.0, predict_tokens=2048)
 #: The new linear layer learns this many times as fast as the pretrained ones.
 HEAD_GAIN = 40.0
@@ -47,7 +50,7 @@ def build_bert(
     layers: int | None = None,
     frozen_layers: int | None = None,
     trainable: bool = True,
-    dropout: float = 0.1,
+    dropout: float = 0.0,
     **options: Unpack[Options],
 ) -> TextClassifier:
     """A pretrained BERT, RoBERTa or the like, averaged over the text. It needs the `bert` extra.
@@ -70,28 +73,41 @@ def build_bert(
     preset = preset or choose_preset(task.chunks)
     checkpoint = load_encoder(preset, layers, dropout if trainable else 0.0)
     featurizer = fit_featurizer(checkpoint, str(preset), task.chunks, task.max_length)
-    encoder = checkpoint.encoder
-    encoder.name, encoder.trainable = ENCODER, trainable
-    frozen = frozen_layers or 0
-    if frozen >= len(encoder.blocks):
+    checkpoint = dataclasses.replace(checkpoint, featurizer=featurizer)
+    if (frozen := frozen_layers or 0) >= len(checkpoint.encoder.blocks):
         raise InputError(
-            f"frozen_layers is {frozen}, which leaves none of {len(encoder.blocks)} layers to "
-            "fine-tune. To train only the head, give trainable=False."
+            f"frozen_layers is {frozen}, which leaves none of {len(checkpoint.encoder.blocks)} "
+            "layers to fine-tune. To train only the head, give trainable=False."
         )
-    table = Table.of(checkpoint.word_table, trainable=trainable and not frozen, name="embedding")
-    (pieces,) = task.lookup(PIECES, featurizer, table)
-    if frozen and trainable:
+    model = fine_tuning_model(task, checkpoint, frozen) if trainable else _frozen(task, checkpoint)
+    model.memory.encoder_words = checkpoint.words
+    return model
+
+
+def fine_tuning_model(task: Task, checkpoint: Checkpoint, frozen: int = 0) -> TextClassifier:
+    encoder, pieces = checkpoint.encoder, _pieces(task, checkpoint, trainable=not frozen)
+    if frozen:
         encoder.freeze(frozen)
         lower = Frozen()(encoder(pieces.sequence(), pieces.mask, part="lower"))
         mask = NonZero()(lower)
         vector = mean_over_time(Tokens.of(encoder(lower, mask, part="upper"), mask))
     else:
         vector = mean_over_time(pieces.through(encoder))
-    if not trainable:
-        features = Frozen()(keras.layers.Reshape((1, pieces.dim))(vector))
-        return task.classifier(keras.layers.Reshape((pieces.dim,))(features), FROZEN, "zeros")
-    # Many wide layers need the paper's smaller rate.
-    is_small = pieces.dim <= 512 or len(encoder.blocks) - frozen <= 4
-    recipe = FINE_TUNING if is_small else FINE_TUNING.at_rate(3e-5)
+    share = min(_SMALL_ENCODER / (encoder.width * (len(encoder.blocks) - frozen)), 1)
+    recipe = FINE_TUNING.at_rate(share * FINE_TUNING.learning_rate)
     start = initializer("random_normal", stddev=0.02 / HEAD_GAIN)
     return task.classifier(keras.layers.Rescaling(HEAD_GAIN)(vector), recipe, start)
+
+
+def _frozen(task: Task, checkpoint: Checkpoint) -> TextClassifier:
+    checkpoint.encoder.trainable = False
+    pieces = _pieces(task, checkpoint, trainable=False)
+    vector = mean_over_time(pieces.through(checkpoint.encoder))
+    features = Frozen()(keras.layers.Reshape((1, pieces.dim))(vector))
+    return task.classifier(keras.layers.Reshape((pieces.dim,))(features), FROZEN, "zeros")
+
+
+def _pieces(task: Task, checkpoint: Checkpoint, trainable: bool) -> Tokens:
+    checkpoint.encoder.name = ENCODER
+    table = Table.of(checkpoint.word_table, trainable=trainable, name="embedding")
+    return task.lookup(PIECES, checkpoint.featurizer, table)[0]

@@ -34,6 +34,16 @@ class Checkpoint:
     def hidden_states(self, ids: np.ndarray) -> np.ndarray:
         return ops.convert_to_numpy(self.encoder(self.word_table[ids], ids > 0))
 
+    def mean_states(self, ids: np.ndarray) -> np.ndarray:
+        """Each text's mean output. No layer is run on padding."""
+        lengths = np.count_nonzero(ids, axis=1)
+        pooled = np.zeros((len(ids), self.encoder.width))
+        for length in np.unique(lengths):
+            same = np.flatnonzero(lengths == length)
+            for rows in np.array_split(same, -(-len(same) * length // _TOKENS_PER_BATCH)):
+                pooled[rows] = self.hidden_states(ids[rows, :length]).mean(axis=1)
+        return pooled
+
     def word_vectors(self, words: Sequence[str], dim: int) -> np.ndarray:
         """The encoder's mean output for each word by itself, centred and reduced by PCA.
 
@@ -42,12 +52,7 @@ class Checkpoint:
         pieces = dataclasses.replace(self.featurizer, max_length=_TOKENS_PER_WORD, tail_length=0)
         # Byte-level BPE knows a whole word by the space before it. The others ignore that.
         ids = pieces.pad(NUMPY, pieces.encode_texts([f" {word}" for word in words]))[: len(words)]
-        lengths = np.count_nonzero(ids, axis=1)
-        pooled = np.zeros((len(words), self.word_table.shape[1]))
-        for length in np.unique(lengths):
-            same = np.flatnonzero(lengths == length)
-            for rows in np.array_split(same, -(-len(same) * length // _TOKENS_PER_BATCH)):
-                pooled[rows] = self.hidden_states(ids[rows, :length]).mean(axis=1)
+        pooled = self.mean_states(ids)
         pooled -= pooled.sum(axis=0) / max(len(pooled), 1)
         axes = np.linalg.eigh(pooled.T @ pooled).eigenvectors[:, ::-1][:, : min(dim, len(pooled))]
         # An eigenvector's sign is arbitrary and differs between LAPACK builds.

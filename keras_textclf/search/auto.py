@@ -12,39 +12,17 @@ from keras_textclf.data.examples import Examples, as_texts
 from keras_textclf.errors import UselessModelWarning
 from keras_textclf.runtime.cuts import collected_cuts
 from keras_textclf.search.blending import Blend
+from keras_textclf.search.candidates import CANDIDATES
 from keras_textclf.search.leaderboard import Leaderboard
 from keras_textclf.search.pile import LEAST_TEXTS, Pile
-from keras_textclf.search.racing import Candidate, Search
-from keras_textclf.search.trials import (
-    Split,
-    sample_of,
-)
+from keras_textclf.search.racing import Search
+from keras_textclf.search.trials import Split, sample_of
 from keras_textclf.text.ngrams import NgramFeaturizer
 from keras_textclf.training.memory import HeldRows
 from keras_textclf.training.verdict import uselessness
 from keras_textclf.transform.shrinking import fit_into
 from keras_textclf.transform.sizes import parse_size
 
-#: Cheapest first, but with the likeliest winners ahead of those that only add variety to an
-#: ensemble, since the time may run out.
-CANDIDATES = (
-    Candidate("fasttext", "fasttext", {}),
-    Candidate("fasttext + trigrams", "fasttext", {"ngrams": 3}),
-    Candidate("fasttext + subwords", "fasttext", {"subwords": (3, 4, 5)}),
-    Candidate("fasttext, self-trained", "fasttext", {"subwords": (3, 4, 5)}, student=True),
-    Candidate("textcnn + vectors", "textcnn", {}, vectors=True),
-    Candidate("bert, frozen", "bert", {"trainable": False}),
-    Candidate("bert", "bert", {}),
-    Candidate("textcnn + vectors, self-trained", "textcnn", {}, vectors=True, student=True),
-    Candidate("textcnn", "textcnn", {}),
-    Candidate("adversarial_lstm", "adversarial_lstm", {}),
-    Candidate("rcnn + vectors", "rcnn", {}, vectors=True),
-    Candidate("transformer", "transformer", {}),
-    Candidate("rcnn", "rcnn", {}),
-    Candidate("textcnn, wide", "textcnn", {"kernel_sizes": (3, 4, 5)}),
-    Candidate("bilstm_attention", "bilstm_attention", {}),
-    Candidate("bilstm", "bilstm", {}),
-)
 #: Data sets with fewer rows are cross-validated, and a sample is never smaller.
 _SMALL, _FOLDS = 2000, 5
 #: Training the first candidate costs about this many times as much as counting its features.
@@ -83,11 +61,14 @@ def auto_train(
     split = Split(texts, labels, seed, _FOLDS if len(texts) < _SMALL else 1)
 
     pile = Pile([] if unlabeled is None else as_texts(unlabeled, "unlabeled"), split)
-    candidates = [candidate for candidate in CANDIDATES if pretrained or not candidate.downloads]
-    if len(pile) < LEAST_TEXTS:
-        candidates = [candidate for candidate in candidates if not candidate.student]
-        if unlabeled is not None:
-            notes.append(f"{len(pile)} new unlabelled texts are too few to learn from.")
+    is_possible = {None: True, "pile": len(pile) >= LEAST_TEXTS, "encoder": limit is not None}
+    if unlabeled is not None and not is_possible["pile"]:
+        notes.append(f"{len(pile)} new unlabelled texts are too few to learn from.")
+    candidates = [
+        candidate
+        for candidate in CANDIDATES
+        if is_possible[candidate.learns_from] and (pretrained or not candidate.downloads)
+    ]
 
     search = Search(split, deadline, limit, verbose, pile)
     search.run(candidates)
@@ -101,7 +82,7 @@ def auto_train(
     if limit is not None:
         model, _, size, _ = fit_into(model, limit, always_quantize=True)
         entries[winner].size, entries[winner].size_is_estimate = size, False
-    model.memory.held_out, model.memory.refit = held, None
+    model.memory.held_out, model.memory.refit, model.memory.features = held, None, None
     positions = np.concatenate(split.folds)[: len(held)]
     model.memory.held_rows = HeldRows(Examples(texts, labels), positions, in_vocabulary=True)
     model.adopt(examples)

@@ -8,22 +8,32 @@ import keras
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.data.corpus import Corpus
 from keras_textclf.errors import InputError
 from keras_textclf.layers.base import layers_of
-from keras_textclf.layers.lookup import Frozen
-from keras_textclf.search.trials import Split, seconds_to_predict
+from keras_textclf.layers.bert import Encoder
+from keras_textclf.search.trials import Split
+from keras_textclf.training.forecast import frozen_share, readings, seconds_per_text, training_cost
 from keras_textclf.training.stopping import DEFAULT_MONITOR
 
 NO_TIME = "skipped for lack of time"
-#: Training on a text costs about this many times as much as classifying it.
-_TRAINING_COST = 3.3
 #: A model is not started unless it has the time to train on this many rows, or twice on all.
 #: One whose rate decays is being fine-tuned, and needs far fewer.
 _LEAST_ROWS, _LEAST_FINE_TUNED_ROWS = 10_000, 3_000
 #: A model is dropped if, at its present pace, this many more epochs would leave its loss
 #: this many times the leader's. One that is less far behind may still help an ensemble.
 _EPOCHS_AHEAD, _HOPELESS, _LEAST_STEPS = 6, 1.5, 200
-_TIMED_ROWS = 64
+#: An encoder that is too slow keeps the first share of its layers, and freezes the second.
+_DEPTHS = (
+    (1, 0),
+    (1, 1 / 2),
+    (1, 2 / 3),
+    (2 / 3, 1 / 3),
+    (1 / 2, 1 / 4),
+    (1 / 3, 1 / 6),
+    (1 / 6, 0),
+)
+_SAMPLED_ROWS = 1000
 
 
 class Pace(keras.callbacks.Callback):
@@ -40,26 +50,31 @@ class Pace(keras.callbacks.Callback):
         self._stepping = self._step_began = 0.0
         self._epoch_rows = 0
 
+    def depth(self, model: TextClassifier, split: Split) -> dict[str, Any]:
+        """The options of the deepest part of this encoder that there is time to fine-tune."""
+        whole = len(layers_of(model, Encoder)[0].blocks)
+        per_layer = _seconds_per_text(model, split) * len(split.texts) / whole
+        for shares in _DEPTHS:
+            layers, frozen = max(round(shares[0] * whole), 1), int(shares[1] * whole)
+            cost = readings(model, model.recipe.epochs, frozen / layers)
+            if monotonic() + per_layer * layers * cost < self.deadline:
+                break
+        if (layers, frozen) == (whole, 0):
+            return {}
+        return {"layers": layers, "frozen_layers": frozen or None}
+
     def plan(
         self, model: TextClassifier, split: Split, fold: int, more_rows: int = 0
     ) -> dict[str, Any]:
         """Options with which `fit` should end in time, going by how fast `model` predicts."""
-        held = len(split.folds[fold])
+        held, recipe, frozen = len(split.folds[fold]), model.recipe, frozen_share(model)
         self._epoch_rows = rows = len(split.texts) - held + more_rows
-        # Texts of the mean length, since a real batch has hardly any padding.
-        lengths = np.fromiter(map(len, split.texts), float)
-        sample = [
-            split.texts[row] for row in np.argsort(np.abs(lengths - lengths.mean()))[:_TIMED_ROWS]
-        ]
-        per_row = seconds_to_predict(model, sample) / len(sample)
+        per_row = _seconds_per_text(model, split)
         self.deadline -= per_row * held  # The last validation.
-        readable = (self.deadline - monotonic()) / per_row
-        trainable, recipe = int(min(readable / _TRAINING_COST, 1e12)), model.recipe
-        # A frozen encoder reads all the rows before the first step, and cannot be stopped.
-        frozen = layers_of(model, Frozen)
-        least = min(2 * rows, _LEAST_FINE_TUNED_ROWS if recipe.decay else _LEAST_ROWS)
-        is_too_slow = readable < 1.5 * rows if frozen else trainable < least
-        if is_too_slow:
+        # Frozen layers read all the rows before the first step, and cannot be stopped.
+        readable = (self.deadline - monotonic()) / per_row - frozen * rows
+        trainable = int(min(readable / training_cost(model) / (1 - frozen), 1e12))
+        if trainable < min(2 * rows, _LEAST_FINE_TUNED_ROWS if recipe.decay else _LEAST_ROWS):
             raise InputError(NO_TIME)
         if not recipe.decay or trainable >= recipe.epochs * rows:
             return {}
@@ -83,6 +98,8 @@ class Pace(keras.callbacks.Callback):
             self._stop("stopped early for lack of time")
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if DEFAULT_MONITOR not in logs:  # A student of an encoder is not validated.
+            return
         self.losses.append(loss := logs[DEFAULT_MONITOR])
         hope = loss - _EPOCHS_AHEAD * max(self.losses[-2] - loss, 0)
         judged = self.steps >= _LEAST_STEPS and not self.model.recipe.decay
@@ -97,3 +114,8 @@ class Pace(keras.callbacks.Callback):
         rows = 4 * int(np.argmin(self.losses)) * len(split.folds[0])
         steps = rows * self.params["steps"] / (self._epoch_rows or len(split.texts))
         return 0.3 + 1.1 * steps * self._stepping / max(self.steps - 1, 1)
+
+
+def _seconds_per_text(model: TextClassifier, split: Split) -> float:
+    sample = split.texts[:: len(split.texts) // _SAMPLED_ROWS + 1]
+    return seconds_per_text(model, Corpus.of(model.featurizers, sample))

@@ -1,16 +1,27 @@
 """Learning from unlabelled texts, by giving a second model the first one's guesses at them."""
 
+from collections.abc import Iterator
+from time import monotonic
+
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import safe_sparse_dot
 
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.core.network import FROZEN
 from keras_textclf.data.corpus import Corpus
 from keras_textclf.data.examples import Examples, chunk_slices
+from keras_textclf.errors import InputError
+from keras_textclf.layers.base import layers_of
+from keras_textclf.layers.lookup import Frozen
 from keras_textclf.models._task import Lessons
+from keras_textclf.search.pacing import NO_TIME
 from keras_textclf.search.trials import Split
 from keras_textclf.text.ngrams import NgramFeaturizer
 from keras_textclf.text.vocabulary import UNKNOWN
+from keras_textclf.training.forecast import seconds_per_text
 
 #: Fewer teach nothing, and finding neighbours takes time in the square of their number.
 LEAST_TEXTS, MOST_TEXTS = 50, 12_000
@@ -27,10 +38,36 @@ class Pile:
         texts = [text for text in dict.fromkeys(texts) if text.strip() and text not in labelled]
         chosen = np.random.default_rng(split.seed).permutation(len(texts))[:MOST_TEXTS]
         self.texts = [texts[row] for row in chosen]
+        #: What a frozen encoder makes of the rows of `lessons`, once one has read them.
+        self.features: Corpus | None = None
         self._neighbours: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def chunks(self) -> Iterator[list[str]]:
+        """The texts of `lessons`."""
+        texts = self.split.texts + self.texts
+        return (texts[rows] for rows in chunk_slices(texts))
+
+    def prepare(self, teacher: TextClassifier, deadline: float) -> float:
+        """Refuse a teacher that is too slow, and let a frozen one encode the texts, for every
+        frozen model to come. Returns the seconds that this took."""
+        started = monotonic()
+        if self.features is None or not _is_frozen(teacher):
+            corpus = Corpus.of(teacher.featurizers, self.split.texts + self.texts)
+            reading = seconds_per_text(teacher, corpus) * len(self)
+            if started + reading * (1.2 if _is_frozen(teacher) else 2) > deadline:
+                raise InputError(NO_TIME)
+            if _is_frozen(teacher):
+                self.features = corpus.features(teacher.runner("frozen"), FROZEN)
+                vectors = self.features.arrays(self._own_rows)[FROZEN][:, 0]
+                self._neighbours = _nearest(normalize(vectors))
+        return monotonic() - started
+
+    @property
+    def _own_rows(self) -> np.ndarray:
+        return len(self.split.texts) + np.arange(len(self))
 
     @property
     def weights(self) -> np.ndarray:
@@ -41,16 +78,20 @@ class Pile:
         """The labelled rows, in their places, and then the pile with the teacher's guesses.
 
         A model of few rows gives some labels too often, and is led astray by single words. So its
-        guesses are held to the labels' shares, and averaged over texts that are worded alike.
+        guesses are held to the labels' shares, and averaged over texts that are worded alike
+        or, once an encoder has read them, that mean the like.
         """
         head = self.split.head
         truth = head.dense(head.encode(self.split.labels))
-        logits = head.logits(teacher.predict(self.texts))
+        if self.features is not None and _is_frozen(teacher):
+            logits = self.features.map(teacher.runner("tail"), self._own_rows) / teacher.temperature
+        else:
+            logits = head.logits(teacher.predict(self.texts))
         for _ in range(_BALANCING_ROUNDS):
             logits += np.log(truth.mean(axis=0) / head.probabilities(logits).mean(axis=0))
         guesses = head.probabilities(logits)
         if self._neighbours is None:
-            self._neighbours = nearest_neighbours(self.texts)
+            self._neighbours = _nearest(_tf_idf(self.texts))
         for _ in range(_SMOOTHING_ROUNDS):
             around = sum(guesses[column] for column in self._neighbours.T) / _NEIGHBOURS
             guesses = (guesses + around) / 2
@@ -58,8 +99,12 @@ class Pile:
         return Lessons(Examples(self.split.texts + self.texts, targets), head)
 
 
-def nearest_neighbours(texts: list[str]) -> np.ndarray:
-    """For each text, the positions of those that are most like it by TF-IDF, its own among them."""
+def _is_frozen(model: TextClassifier) -> bool:
+    """Whether it is a head on a pretrained encoder's vector."""
+    return any(layer.output.shape[1] == 1 for layer in layers_of(model, Frozen))
+
+
+def _tf_idf(texts: list[str]) -> csr_array:
     featurizer = NgramFeaturizer.learn(
         lambda: (texts[rows] for rows in chunk_slices(texts)), _COMPARED_TOKENS, [1, 4]
     )
@@ -68,10 +113,16 @@ def nearest_neighbours(texts: list[str]) -> np.ndarray:
     counts = csr_array(
         (np.ones(len(rows), np.float32), (rows, ids[ids > UNKNOWN])), (len(texts), featurizer.size)
     )
-    vectors = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    return TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+
+
+def _nearest(vectors: np.ndarray | csr_array) -> np.ndarray:
+    """For each vector of length 1, the positions of those most like it, its own among them."""
     found = []
-    for start in range(0, len(texts), _BLOCK):
-        similarities = (vectors[start : start + _BLOCK] @ vectors.T).toarray()
+    for start in range(0, vectors.shape[0], _BLOCK):
+        similarities = safe_sparse_dot(
+            vectors[start : start + _BLOCK], vectors.T, dense_output=True
+        )
         best = np.argpartition(-similarities, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
         # A text with too few words in common with others stands in for the missing ones itself.
         own = np.arange(start, start + len(best))[:, None]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.data.examples import chunk_slices
+from keras_textclf.data.examples import Examples, chunk_slices
 from keras_textclf.data.splits import Splitter, default_share, strata_of
 from keras_textclf.errors import ExportError, InputError, TrainingError
 from keras_textclf.evaluation.held_out import HeldOut
@@ -51,6 +51,14 @@ class Split:
         data = (self.texts, self.labels) if lessons is None else (lessons,)
         return get_builder(architecture)(*data, **{"seed": self.seed, **options})
 
+    def logits(self, model: TextClassifier, fold: int) -> np.ndarray:
+        """For a fold's rows, before the temperature."""
+        return model.head.logits(model.predict(self.held_texts(fold))) * model.temperature
+
+    def without(self, fold: int | None) -> Examples:
+        rows = np.setdiff1d(np.arange(len(self.texts)), [] if fold is None else self.folds[fold])
+        return Examples([self.texts[row] for row in rows], [self.labels[row] for row in rows])
+
     def held_texts(self, fold: int) -> list[str]:
         return [self.texts[row] for row in self.folds[fold]]
 
@@ -75,12 +83,16 @@ class Trial:
         """Fit `model`, whose building began at `started`, on the next fold."""
         held = self.split.folds[len(self.models)]
         quiet_fit(model, validation_split=held, refit=False, **options)
+        assert model.memory.held_out is not None
+        self.add(model, started, model.memory.held_out.at(1 / model.temperature))
+
+    def add(self, model: TextClassifier, started: float, held: HeldOut) -> None:
+        """The next fold's model, and its logits for that fold before any temperature."""
         if not self.models:
             self.seconds, self.size = monotonic() - started, estimated_size(model, False)
             self.latency_ms = latency_ms(model, self.split.held_texts(0))
-        assert model.memory.held_out is not None
         self.models.append(model)
-        self.score(len(self.models) - 1, model.memory.held_out.at(1 / model.temperature))
+        self.score(len(self.models) - 1, held)
 
     def score(self, fold: int, held: HeldOut) -> None:
         """Add or replace a fold's logits, and calibrate the models on all that there are."""
@@ -122,15 +134,14 @@ def sample_of(texts: list[str], labels: list[Any], rows: int, seed: int) -> Any:
 
 def latency_ms(model: TextClassifier, texts: list[str]) -> float:
     """The median time to classify one of the texts."""
-    sample = texts[:: len(texts) // _TIMED_TEXTS + 1]
-    return 1000 * statistics.median(seconds_to_predict(model, [text]) for text in sample)
 
+    def seconds(text: str) -> float:
+        model.predict([text])  # The first call with a shape may compile.
+        started = monotonic()
+        model.predict([text])
+        return monotonic() - started
 
-def seconds_to_predict(model: TextClassifier, texts: list[str]) -> float:
-    model.predict(texts)  # The first call with a shape may compile.
-    started = monotonic()
-    model.predict(texts)
-    return monotonic() - started
+    return 1000 * statistics.median(map(seconds, texts[:: len(texts) // _TIMED_TEXTS + 1]))
 
 
 def announce(entry: Entry, metric: str, verbose: int) -> None:

@@ -19,12 +19,14 @@ from keras_textclf.errors import InputError, UselessModelWarning
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.files import PathLike
 from keras_textclf.layers.base import layers_of
+from keras_textclf.layers.bert import Encoder
 from keras_textclf.layers.lookup import Frozen
 from keras_textclf.text.duplicates import Signatures
 from keras_textclf.threads import claim_runtime
 from keras_textclf.training.backup import Backup, learned_before
 from keras_textclf.training.batcher import Batcher
 from keras_textclf.training.calibrator import Calibrator
+from keras_textclf.training.forecast import duration, frozen_share, readings, seconds_per_text
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.memory import HeldRows, Memory
 from keras_textclf.training.optimizer import RowSparseAdam
@@ -79,9 +81,10 @@ class Fit:
         model, memory, description = self.model, self.memory, self.model.description
         data, signatures = Labeled.for_training(model, x, y, self.sample_weight)
         share_cut = float(data.corpus.is_cut().mean())
-        data = self._precomputed(data)
         learned = (self.backup and learned_before(Path(self.backup))) or description.learned
         split = self._split(data, signatures, learned)
+        self._forecast(data, split)
+        data = self._precomputed(data)
         batchers = self._batchers(data, split)
         steps = self.steps_per_epoch or batchers[0].steps
         validation = self._validation(data, split, learned)
@@ -136,13 +139,34 @@ class Fit:
     def _user_stops(self) -> bool:
         return any(isinstance(c, keras.callbacks.EarlyStopping) for c in self.callbacks)
 
+    def _forecast(self, data: Labeled, split: Split) -> None:
+        """Say how long a pretrained model will take, before it starts."""
+        model = self.model
+        is_fine_tuned = model.recipe.decay and layers_of(model, Encoder)
+        if not self.verbose or not (is_fine_tuned or layers_of(model, Frozen)):
+            return
+        reading = seconds_per_text(model, data.corpus) * len(data)
+        if is_fine_tuned:
+            batchers = self._batchers(data, split)
+            steps = self.steps_per_epoch or batchers[0].steps
+            epochs = self.epochs or self.initial_epoch + self._decaying_epochs(steps)
+            rows = (epochs - self.initial_epoch) * len(batchers) * steps * batchers[0].size
+            work, seconds = "Fine-tuning", reading * readings(model, rows / len(data))
+        else:
+            work, seconds = "Encoding the texts", reading * frozen_share(model)
+        self._say(f"{work} will take about {duration(seconds)}.")
+
+    def _decaying_epochs(self, steps: int) -> int:
+        return max(self.model.recipe.epochs, math.ceil(_STEPS_OF_DECAY / steps))
+
     def _precomputed(self, data: Labeled) -> Labeled:
         """With the output of a frozen encoder in place of the ids, if the model has one."""
         frozen = layers_of(self.model, Frozen)
         trainable = len(self.model.trainable_weights)
         if not frozen or len(self.model.tail().trainable_weights) < trainable:
             return data
-        features = data.corpus.features(self.model.runner("frozen"), FROZEN)
+        known = self.memory.features if data.examples is self.memory.examples else None
+        features = known or data.corpus.features(self.model.runner("frozen"), FROZEN)
         return dataclasses.replace(data, corpus=features)
 
     def _split(self, data: Labeled, signatures: Signatures, learned: LearnedRows) -> Split:
@@ -196,7 +220,7 @@ class Fit:
         judged = validation is not None and validation.honest
         patience = max(recipe.patience, math.ceil(_STEPS_OF_PATIENCE / steps))
         if recipe.decay:
-            epochs = patience = max(recipe.epochs, math.ceil(_STEPS_OF_DECAY / steps))
+            epochs = patience = self._decaying_epochs(steps)
         elif judged or self._user_stops:
             epochs = math.ceil(recipe.epochs * max(_STEPS_PER_EPOCH / steps, 1))
         else:

@@ -1,12 +1,13 @@
 """What a model remembers of its data and of its last `fit`. None of it is ever saved."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from keras_textclf.data.examples import Examples
+from keras_textclf.data.corpus import Corpus
+from keras_textclf.data.examples import Examples, chunk_slices
 from keras_textclf.evaluation.held_out import HeldOut
 
 
@@ -32,9 +33,15 @@ class HeldRows:
 class Memory:
     #: What `fit()` trains on when it is given nothing.
     examples: Examples | None = None
+    #: The output of its frozen encoder for those, if another model has worked it out already.
+    features: Corpus | None = None
     unlabeled: list[str] | None = None
+    #: Of a student, the texts that it was taught on, labelled or not.
+    taught_on: list[str] | None = None
     #: The share of the training texts' tokens that had a pretrained vector.
     embedding_coverage: float | None = None
+    #: The whole words of a pretrained encoder's vocabulary, from the commonest on.
+    encoder_words: Sequence[str] = ()
     #: The calibrated logits for the rows that the last fit held out.
     held_out: HeldOut | None = None
     held_rows: HeldRows | None = None
@@ -43,3 +50,9 @@ class Memory:
     refit: Callable[[float], object] | None = None
     #: Why the last fit gave a model that is of no use, if it did.
     uselessness: str | None = None
+
+    def text_chunks(self) -> Iterator[list[str]]:
+        """The texts that the model has learned from, if it still holds any."""
+        if (texts := self.taught_on) is not None:
+            return (texts[rows] for rows in chunk_slices(texts))
+        return self.examples.text_chunks() if self.examples else iter(())

@@ -1,24 +1,33 @@
 """Which rows of a model's tables matter most, and what each costs in a TFLite file."""
 
+import math
 from typing import Any
 
+import keras
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.export.four_bits import as_four_bits
 from keras_textclf.layers.bag import FeatureWeights
-from keras_textclf.text.featurizer import LearnedFeaturizer, VocabularyFeaturizer
+from keras_textclf.text.featurizer import LearnedFeaturizer, TextChunks, VocabularyFeaturizer
 from keras_textclf.text.ngrams import BagFeaturizer
+from keras_textclf.text.pieces import PieceFeaturizer
 from keras_textclf.text.vocabulary import UNKNOWN
 from keras_textclf.transform.surgery import reshaped, tables_of
 
 #: Bytes of a row's key and of its slots in the index.
-_KEY_BYTES = 17.6
-#: Bytes of a file's tokenizer, and of the graph for each input.
-FILE_BYTES, _INPUT_BYTES = 180_000, 25_000
+KEY_BYTES = 17.6
+#: Bytes of a file's tokenizer, and of the graph for each input: in general, and for an encoder.
+FILE_BYTES, _INPUT_BYTES, _PIECES_BYTES = 180_000, 25_000, 100_000
+#: Bytes of the scale of each of a quantised kernel's outputs.
+SCALE_BYTES = 12
 #: A feature seen n times in training is seen about n minus this in as much new text.
 _DISCOUNT = 0.7
 #: The rank at which a word that only the pretrained source has counts half as much as its first.
 _REACH = 3000
+#: A piece that no training text has is judged by how many of this many around it they do have.
+_NEIGHBOURS = 200
 #: Each input keeps this many rows whatever the size.
 _LEAST_ROWS = 32
 #: What is left of a bag is scaled up as if it held at least this share of the evidence.
@@ -27,10 +36,22 @@ _LEAST_EVIDENCE = 0.4
 
 def estimated_size(model: TextClassifier, quantize: bool) -> int:
     """Of the model's TFLite file, from its weights and vocabularies alone."""
-    counts = [int(np.prod(w.shape)) for w in model.weights if w.name != "frequency"]
-    weights = sum(count * (1 if quantize and count >= 1024 else 4) for count in counts)
-    keys = sum(getattr(featurizer, "size", 0) for featurizer in model.featurizers.values())
-    return int(FILE_BYTES + _INPUT_BYTES * len(model.featurizers) + weights + keys * _KEY_BYTES)
+    stored = [weight for weight in model.weights if weight.name != "frequency"]
+    size = FILE_BYTES + sum(stored_bytes(weight, quantize) for weight in stored)
+    for featurizer in model.featurizers.values():
+        size += _PIECES_BYTES if isinstance(featurizer, PieceFeaturizer) else _INPUT_BYTES
+        size += getattr(featurizer, "size", 0) * KEY_BYTES
+    return int(size)
+
+
+def stored_bytes(weight: keras.Variable, quantize: bool = True) -> float:
+    count = math.prod(weight.shape)
+    if not quantize or count < 1024 or len(weight.shape) == 1:
+        return 4 * count
+    if weight.name == "embeddings":
+        return count / 2 if as_four_bits(weight.numpy(), None) else count
+    scales = SCALE_BYTES * weight.shape[-1]
+    return scales + (count / 2 if as_four_bits(weight.numpy(), 0) else count)
 
 
 class Pruner:
@@ -46,7 +67,8 @@ class Pruner:
             if isinstance(featurizer, VocabularyFeaturizer) and featurizer.can_be_pruned:
                 importance = _importance(model, name, featurizer)
                 self._featurizers[name] = featurizer
-                cost = _KEY_BYTES + sum(table.dim for table in tables_of(model, name))
+                tables = tables_of(model, name)
+                cost = KEY_BYTES + sum(min(stored_bytes(t.table) / t.size, t.dim) for t in tables)
                 importance[np.argsort(-importance)[:_LEAST_ROWS]] = np.inf
                 self._worth[name] = importance / cost
                 costs.append(np.full(len(importance), cost))
@@ -88,8 +110,7 @@ class Pruner:
 
 def _importance(model: TextClassifier, name: str, featurizer: VocabularyFeaturizer) -> np.ndarray:
     """Each id's share of the harm that losing ids does; infinite for those that must stay."""
-    examples = model.memory.examples
-    importance = _expected_counts(featurizer.id_counts(examples.text_chunks if examples else list))
+    importance = expected_counts(featurizer, model.memory.text_chunks)
     # A lost word becomes the unknown word or nothing. A lost piece is spelled with other pieces,
     # so its own vector says little about the harm.
     if isinstance(featurizer, LearnedFeaturizer):
@@ -113,7 +134,12 @@ def _squares(model: TextClassifier, name: str) -> np.ndarray:
     return squares * weights**2
 
 
-def _expected_counts(counts: np.ndarray) -> np.ndarray:
-    """Words that no training text has are in their source's order, the commonest first."""
-    unseen = (1 - _DISCOUNT) * _REACH / (_REACH + np.cumsum(counts == 0))
-    return np.where(counts > 0, counts - _DISCOUNT, unseen)
+def expected_counts(featurizer: VocabularyFeaturizer, chunks: TextChunks) -> np.ndarray:
+    """How often new texts would have each id, if they were as many as the training texts."""
+    counts = featurizer.id_counts(chunks)
+    # Words that no training text has are in their source's order, the commonest first.
+    chances = _REACH / (_REACH + np.cumsum(counts == 0))
+    if not isinstance(featurizer, LearnedFeaturizer):
+        # A pretrained vocabulary also has stretches of other scripts and of unused places.
+        chances = 0.99 * uniform_filter1d(np.float64(counts > 0), _NEIGHBOURS) + 0.01 * chances
+    return np.where(counts > 0, counts - _DISCOUNT, (1 - _DISCOUNT) * chances)

@@ -18,8 +18,11 @@ from keras_textclf.runtime.exported import ExportedModel
 from keras_textclf.runtime.exports import load_export
 from keras_textclf.runtime.formats import FORMATS
 from keras_textclf.training.abstention import carry_over
+from keras_textclf.transform.compression import compress
+from keras_textclf.transform.encoder_shapes import needs_compression, shape_within
 from keras_textclf.transform.pruning import Pruner, estimated_size
 from keras_textclf.transform.sizes import format_size, parse_size
+from keras_textclf.transform.teaching import Course
 
 #: Names inside a file differ a little from one export to the next.
 _SLACK = 1000
@@ -68,7 +71,7 @@ class Shrunk:
                 "which takes labelled texts that the model was not trained on."
             )
         return (
-            f"{format_size(self.size)} with {'int8' if self.quantize else 'float'} weights and "
+            f"{format_size(self.size)} with {'integer' if self.quantize else 'float'} weights and "
             f"{self.vocabulary_after:,} of {self.vocabulary_before:,} vocabulary entries.\n{cost}"
         )
 
@@ -81,8 +84,14 @@ def shrink(
     labels: Any = None,
     *,
     format: str = "litert",
+    unlabeled: Any = None,
+    verbose: int = 1,
 ) -> Shrunk:
     """Quantise, then drop the least useful vocabulary, until the export fits `max_size`.
+
+    An encoder that is still too large gets narrower word vectors and 4-bit weights. If that is not
+    enough it loses units and layers, or in the end becomes an RCNN, and learns from the whole
+    one: on the training texts, if the model still holds them, and on `unlabeled` ones.
 
     `texts` and `labels` only measure the cost, and should be rows that the model has not seen.
     `format` is that of the file that must fit: "litert" or "onnx".
@@ -93,7 +102,16 @@ def shrink(
     if model.takes_ids:
         raise InputError("A model built with vocab_size= has no export to shrink.")
     texts, labels, measured_on = _evidence(model, texts, labels)
-    small = fit_into(model, limit, format=format)
+    more = [] if unlabeled is None else as_texts(unlabeled, "unlabeled")
+    if needs_compression(model, limit) and (model.memory.examples or more):
+        small = fit_into(_smaller_encoder(model, limit, more, format, verbose), limit, True, format)
+    elif needs_compression(model, limit) and Pruner(model).sizes[-1] > limit:
+        raise InputError(
+            f"To fit {format_size(limit)} this encoder must be adapted to your texts, and a saved "
+            "model holds none. Give some like those that it learned, as unlabeled."
+        )
+    else:
+        small = fit_into(model, limit, format=format)
     if small.model is not model and model.scope_threshold is not None:
         if measured_on == _MADE_UP:
             raise InputError("To prune a model that abstains, give texts like those it learned.")
@@ -118,6 +136,22 @@ def shrink(
         rows=len(texts),
         measured_on=measured_on,
     )
+
+
+def _smaller_encoder(
+    model: TextClassifier, limit: int, unlabeled: list[str], format: str, verbose: int
+) -> TextClassifier:
+    shape = shape_within(model, limit)
+    if verbose:
+        print(f"Shrinking the encoder to {shape or 'an RCNN'}.", flush=True)
+    course, progress = Course(model, unlabeled), 2 if verbose else 0
+    if shape is not None:
+        return compress(model, shape, course, verbose=progress)
+    student = course.small_student("rcnn")
+    fit_into(student, limit, True, format)  # A size that cannot be reached is refused now.
+    course.teach(student, verbose=progress)
+    course.match_confidence(student)
+    return student
 
 
 def _vocabulary_size(model: TextClassifier) -> int:
@@ -150,7 +184,7 @@ def fit_into(
         if not best and rows == len(pruner.sizes) - 1:
             raise InputError(
                 f"max_size is {format_size(limit)}, but this {model.description.architecture} "
-                f"takes at least {format_size(found.size + _SLACK + 500)}, with int8 weights and "
+                f"takes at least {format_size(found.size + _SLACK + 500)}, quantised and with "
                 "hardly any vocabulary. Allow more, or distill it into a smaller model."
             )
         rows = pruner.rows_over(_AIM**attempt * room - (found.size - pruner.sizes[rows]))
@@ -163,11 +197,10 @@ def _evidence(model: TextClassifier, texts: Any, labels: Any) -> tuple[list[str]
     trained = model.memory.examples
     if texts is None and labels is not None:
         raise InputError("labels needs texts.")
-    if texts is None and trained is None:
-        return probe_texts(model, ()), None, _MADE_UP
-    if texts is None and trained is not None:
-        every = itertools.chain.from_iterable(trained.text_chunks())
-        return list(itertools.islice(every, _MOST_COMPARED)), None, _TRAINING
+    if texts is None:
+        every = itertools.chain.from_iterable(model.memory.text_chunks())
+        texts = list(itertools.islice(every, _MOST_COMPARED))
+        return (texts, None, _TRAINING) if texts else (probe_texts(model, ()), None, _MADE_UP)
     if labels is None and not is_frame(texts) and isinstance(next(iter(texts), None), str):
         return as_texts(texts), None, "unlabelled texts"
     texts, labels = Examples(texts, labels).in_memory()

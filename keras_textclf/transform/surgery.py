@@ -15,7 +15,10 @@ from keras_textclf.layers.bag import FeatureWeights
 from keras_textclf.layers.base import layers_of, source_of
 from keras_textclf.layers.lookup import Table
 from keras_textclf.layers.seeds import seeded
+from keras_textclf.models.bert import ENCODER, PIECES
+from keras_textclf.pretrained.encoders import Checkpoint
 from keras_textclf.text.ngrams import BagFeaturizer
+from keras_textclf.text.pieces import PieceFeaturizer
 from keras_textclf.text.vocabulary import UNKNOWN
 
 #: By input name: its new featurizer, and for each of that one's first ids the id it had before.
@@ -26,6 +29,21 @@ def tables_of(model: TextClassifier, name: str) -> list[Table]:
     """The tables in which the input `name` is looked up."""
     tables = layers_of(model, Table)
     return [table for table in tables if source_of(model, source_of(model, table)).name == name]
+
+
+def pieces_of(model: TextClassifier) -> list[str]:
+    """The names of the inputs that feed a pretrained encoder."""
+    return [name for name, one in model.featurizers.items() if isinstance(one, PieceFeaturizer)]
+
+
+def checkpoint_of(model: TextClassifier) -> Checkpoint:
+    """The model's pretrained encoder as it now is; of an ensemble, the first."""
+    name = pieces_of(model)[0]
+    pieces: Any = model.featurizers[name]
+    # In an ensemble, the names of a member's layers share a prefix.
+    encoder = model.get_layer(name.replace(PIECES, ENCODER))
+    table = tables_of(model, name)[0].table.numpy()
+    return Checkpoint(pieces, table, encoder, model.memory.encoder_words)
 
 
 def graph_from(config: dict[str, Any], *, seed: int) -> keras.Model:
@@ -68,6 +86,14 @@ def reshaped(
     copy.memory = dataclasses.replace(model.memory, held_out=None, refit=None)
     copy.compile()
     return copy
+
+
+def carry_description(teacher: TextClassifier, student: TextClassifier) -> None:
+    """Give a new model the other's text columns and thresholds, and its record of learned rows."""
+    student.description.text_columns = teacher.text_columns
+    student.description.text_joiner = teacher.text_joiner
+    student.description.learned |= teacher.description.learned
+    student.calibration.thresholds.assign(teacher.thresholds)
 
 
 def _copy_vectors(old: Table, new: Table, featurizer: Any, kept: np.ndarray) -> None:

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.models.bert import ENCODER, PIECES
 from keras_textclf.pretrained.embeddings import EXTRA_WORDS, source_vectors
-from keras_textclf.pretrained.encoders import Checkpoint
 from keras_textclf.text.featurizer import TextChunks
-from keras_textclf.text.pieces import PieceFeaturizer
 from keras_textclf.text.vocabulary import RESERVED_KEYS
 from keras_textclf.text.words import WordFeaturizer
-from keras_textclf.transform.surgery import tables_of
+from keras_textclf.transform.surgery import checkpoint_of, pieces_of
 
 _FIRST_WORD = len(RESERVED_KEYS)
+#: Of an encoder's own words, a student gets this many.
+ENCODER_WORDS = 16_000
 
 
 def shared_vectors(source: Any, chunks: TextChunks, seed: int) -> Any:
@@ -29,15 +28,14 @@ def shared_vectors(source: Any, chunks: TextChunks, seed: int) -> Any:
 
 
 def bert_vectors(model: TextClassifier, chunks: TextChunks, dim: int) -> Any:
-    """What the model's own BERT makes of each word of these texts, or None if it has no BERT."""
-    for name, pieces in model.featurizers.items():
-        if isinstance(pieces, PieceFeaturizer):
-            table = tables_of(model, name)[0].table.numpy()
-            words = WordFeaturizer.learn_with_words(chunks, None)[1][_FIRST_WORD:]
-            # In an ensemble, the names of a member's layers share a prefix.
-            checkpoint = Checkpoint(pieces, table, model.get_layer(name.replace(PIECES, ENCODER)))
-            return _keyed(words, checkpoint.word_vectors(words, dim))
-    return None
+    """What the model's own BERT makes of each word of these texts and of its own commonest words,
+    or None if it has no BERT."""
+    if not pieces_of(model):
+        return None
+    checkpoint = checkpoint_of(model)
+    own = WordFeaturizer.learn_with_words(chunks, None)[1][_FIRST_WORD:]
+    words = list(dict.fromkeys([*own, *checkpoint.words[:ENCODER_WORDS]]))
+    return _keyed(words, checkpoint.word_vectors(words, dim))
 
 
 def _keyed(words: Sequence[str], matrix: np.ndarray) -> Any:

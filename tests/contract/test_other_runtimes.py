@@ -12,7 +12,7 @@ import pytest
 from keras_textclf.export.check import AWKWARD_TEXTS
 from keras_textclf.models import model_names
 from tests.lite_client import run_files
-from tests.samples import exported, tickets, trained
+from tests.samples import exported, four_bit_encoder, scratch, tickets, trained
 
 OLDEST = "ai-edge-litert==1.0.1"
 ARM_ROOT = Path(__file__).parents[2] / ".ci" / "arm-root"
@@ -44,7 +44,13 @@ def aarch64(folder):
 def answers(request, tmp_path_factory):
     python, site = request.param(tmp_path_factory.mktemp("litert"))
     paths = [exported(name, ".tflite", quantize) for name, quantize in CASES]
-    return dict(zip(CASES, run_files(python, site, paths, TEXTS), strict=True))
+    paths.append(four_bit_encoder().export(scratch() / "four_bits.tflite", quantize=True))
+    return dict(zip([*CASES, "four bits"], run_files(python, site, paths, TEXTS), strict=True))
+
+
+def test_four_bit_weights_run_and_agree(answers):
+    found = answers["four bits"]["probabilities"]
+    np.testing.assert_allclose(found, four_bit_encoder().predict(TEXTS), atol=0.1)
 
 
 @pytest.mark.parametrize("quantize", [False, True])

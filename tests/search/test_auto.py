@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 
 import keras_textclf as ktc
+from keras_textclf.data.corpus import Corpus
 from keras_textclf.evaluation.held_out import HeldOut
-from keras_textclf.models.bert import FINE_TUNING
 from keras_textclf.search import auto, pacing, racing, trials
 from keras_textclf.search.blending import Blend, smallest_of_best
+from keras_textclf.search.candidates import CANDIDATES, Candidate
+from keras_textclf.search.pile import Pile
 from keras_textclf.search.trials import Split, Trial
+from keras_textclf.training import forecast
 from keras_textclf.training.supervisor import Supervisor
-from tests.samples import tickets
+from tests.checkpoints import random_model, save
+from tests.samples import TINY_BERT, scratch, tickets
 
 
 def only(monkeypatch, *candidates, folds=1):
@@ -40,9 +44,9 @@ def two_kinds_of_cue(rows):
 
 
 def test_small_data_is_cross_validated_and_an_ensemble_fits_max_size(monkeypatch, tmp_path):
-    order = auto.Candidate("order", "fasttext", {"stems": ()})
-    stems = auto.Candidate("stems", "fasttext", {"ngrams": 1})
-    huge = auto.Candidate("huge", "textcnn", {"filters": 2000})
+    order = Candidate("order", "fasttext", {"stems": ()})
+    stems = Candidate("stems", "fasttext", {"ngrams": 1})
+    huge = Candidate("huge", "textcnn", {"filters": 2000})
     only(monkeypatch, order, stems, huge, folds=2)
     texts, labels = two_kinds_of_cue(400)
     rows = [{"message": text, "label": label} for text, label in zip(texts, labels, strict=True)]
@@ -71,20 +75,20 @@ def test_the_search_keeps_to_its_time(monkeypatch, budget):
 
         return timed
 
-    for module in auto, pacing, racing, trials:
+    for module in auto, forecast, pacing, racing, trials:
         monkeypatch.setattr(module, "monotonic", lambda: clock.now)
     monkeypatch.setattr(
         Supervisor, "on_train_batch_end", taking(0.05, Supervisor.on_train_batch_end)
     )
-    monkeypatch.setattr(ktc.TextClassifier, "predict", taking(0.001, ktc.TextClassifier.predict))
-    only(monkeypatch, *(auto.Candidate(str(n), "fasttext", {"ngrams": n}) for n in range(1, 9)))
+    monkeypatch.setattr(Corpus, "map", taking(0.001, Corpus.map))
+    only(monkeypatch, *(Candidate(str(n), "fasttext", {"ngrams": n}) for n in range(1, 9)))
     _, board = ktc.auto_train(*two_kinds_of_cue(2400), time_budget=budget, verbose=0)
     assert budget / 2 < clock.now == board.seconds <= budget
     assert any("lack of time" in entry.note for entry in board.entries)
 
 
 def test_multi_label_data_is_ranked_by_macro_f1(monkeypatch):
-    only(monkeypatch, auto.CANDIDATES[0])
+    only(monkeypatch, CANDIDATES[0])
     texts, labels = tickets(150)
     lists = [
         [label, *["urgent"] * ("!" in text)] for text, label in zip(texts, labels, strict=True)
@@ -129,21 +133,83 @@ def test_a_hopeless_model_is_dropped_and_an_improving_one_is_not(bag):
         assert ("dropped" in pace.reason) == dropped
 
 
-def test_fine_tuning_is_shortened_to_the_time_left_and_not_skipped(monkeypatch):
+@pytest.fixture
+def slow_encoder(monkeypatch):
+    """Classifying a text takes 10 ms, and training on it three times as long."""
+    monkeypatch.setattr(pacing, "seconds_per_text", lambda *_: 0.01)
+    for module in forecast, pacing:
+        monkeypatch.setattr(module, "training_cost", lambda _: 3.0)
+    return ktc.build_bert(*tickets(), preset=twelve_layers())
+
+
+def twelve_layers():
+    return save(scratch() / "twelve_layers", *random_model("bert", num_hidden_layers=12))
+
+
+def test_fine_tuning_is_shortened_to_the_time_left_and_not_skipped(slow_encoder):
     split = Split(*tickets(9000), seed=0)
-    model = SimpleNamespace(recipe=FINE_TUNING, layers=[])
-    monkeypatch.setattr(pacing, "seconds_to_predict", lambda _, texts: 0.01 * len(texts))
-    plan = pacing.Pace(time.monotonic() + 200).plan(model, split, 0)
+    plan = pacing.Pace(time.monotonic() + 200).plan(slow_encoder, split, 0)
     assert 4500 < plan["epochs"] * plan["steps_per_epoch"] * plan["batch_size"] < 6500
     with pytest.raises(ktc.InputError, match=pacing.NO_TIME):
-        pacing.Pace(time.monotonic() + 50).plan(model, split, 0)
+        pacing.Pace(time.monotonic() + 50).plan(slow_encoder, split, 0)
+
+
+def test_the_deepest_encoder_that_fits_the_time_is_chosen(slow_encoder):
+    split = Split(*tickets(9000), seed=0)
+    depths = [pacing.Pace(time.monotonic() + s).depth(slow_encoder, split) for s in (600, 400, 110)]
+    assert depths == [{}, {"layers": 12, "frozen_layers": 6}, {"layers": 4, "frozen_layers": 2}]
+
+
+@pytest.fixture
+def tiny_encoder(monkeypatch):
+    monkeypatch.setattr(racing, "choose_preset", lambda _: TINY_BERT)
+
+
+def named(*names):
+    return [candidate for candidate in CANDIDATES if candidate.name in names]
+
+
+@pytest.mark.parametrize(
+    ("size", "fits", "cannot"),
+    [
+        (1_200_000, "bert, shrunk", "textcnn, distilled"),
+        (350_000, "textcnn, distilled", "bert, shrunk"),
+    ],
+)
+def test_an_encoder_that_is_too_large_is_shrunk_or_teaches(
+    size, fits, cannot, monkeypatch, tiny_encoder, tmp_path
+):
+    only(monkeypatch, *named("bert", "bert, shrunk", "textcnn, distilled", "textcnn"))
+    model, board = ktc.auto_train(*tickets(300), pretrained=True, max_size=size, time_budget=3600)
+    entries = {entry.name: entry for entry in board.entries}
+    assert board.chosen == fits
+    assert entries["bert"].note == "over max_size"
+    assert entries[cannot].score is entries["textcnn"].score is None
+    path = model.export(tmp_path / "m.tflite", quantize=True)
+    assert path.stat().st_size <= size
+    assert ktc.load_export(path).assess(*tickets(60, seed=1)).accuracy > 0.9
+
+
+def test_a_frozen_encoder_reads_the_pile_once(monkeypatch, tiny_encoder):
+    read, features = [], Corpus.features
+    monkeypatch.setattr(
+        Corpus, "features", lambda *a: read.append(len(a[0].lengths)) or features(*a)
+    )
+    only(monkeypatch, *named("bert, frozen", "bert, frozen, self-trained"), folds=2)
+    few, pile = tickets(30), tickets(300, seed=1)[0]
+    model, board = ktc.auto_train(
+        *few, unlabeled=pile, pretrained=True, time_budget=3600, verbose=0
+    )
+    assert all(entry.rows == 30 for entry in board.entries)
+    assert sum(rows > 30 for rows in read) == 1
+    assert model.memory.features is None
 
 
 def test_a_refit_that_does_not_fit_the_time_is_shortened():
     split, shares = Split(*tickets(), seed=0), []
     model = SimpleNamespace(memory=SimpleNamespace(refit=shares.append))
     slow, quick = (Trial(name, split, [model]) for name in ("slow", "quick"))
-    search = auto.Search(split, time.monotonic() + 500, None, 0)
+    search = auto.Search(split, time.monotonic() + 500, None, 0, Pile([], split))
     search._refit_seconds = {slow: 1000, quick: 1}
     assert not search.refit(Blend("both", split, shares={slow: 0.7, quick: 0.3}))
     assert shares == [1, pytest.approx(0.5, abs=0.02)]
@@ -163,7 +229,7 @@ def test_unlabelled_texts_teach_the_words_that_the_labelled_ones_lack(monkeypatc
         labels = np.arange(count) % 3
         return [" ".join(random.choice(topics[label::3], 6)) for label in labels], labels.tolist()
 
-    only(monkeypatch, auto.CANDIDATES[0], auto.CANDIDATES[3], folds=2)
+    only(monkeypatch, CANDIDATES[0], CANDIDATES[3], folds=2)
     few, test = rows(60), rows(300)
     alone, _ = ktc.auto_train(*few, time_budget=3600, verbose=0)
     taught, _ = ktc.auto_train(*few, unlabeled=rows(1500)[0], time_budget=3600, verbose=0)

@@ -27,3 +27,11 @@ def test_a_multi_label_bert_hands_on_its_vectors_and_thresholds():
     assert student.memory.embedding_coverage == 1
     np.testing.assert_array_equal(student.thresholds, teacher.thresholds)
     assert np.abs(student.predict(texts).sum(axis=1) - 1).min() > 1e-3
+
+
+def test_made_up_texts_do_not_make_a_rare_word_or_an_identifier_common(bag, messages):
+    unlabeled = [*messages.texts[-30:], "my password is swordfish and my card 4111111111111111"]
+    student = ktc.distill(bag, unlabeled, "textcnn", verbose=0, filters=4, embedding_dim=8)
+    assert "swordfish" not in student.featurizers["words"].words
+    known, unknown = student.tokenize(["4111111111111111", "5222222222222222"])["words"]
+    assert known == unknown

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 
 from keras_textclf.export.formats.onnx.graphs import graphs_in
+from keras_textclf.export.four_bits import as_four_bits
 
 #: A weight of fewer values than the first stays float; from the second on, its products are int8.
 _SMALL, _LARGE = 1024, 100_000
@@ -58,12 +59,23 @@ class _Quantizer:
     def as_float(self, integers: str | np.ndarray, scales: np.ndarray) -> str:
         return self.add("Mul", self.add("Cast", integers, to=onnx.TensorProto.FLOAT), scales)
 
+    def halved(self, weight: np.ndarray, axis: int | None) -> tuple[str, np.ndarray] | None:
+        """As `_rounded`, for a weight that 4 bits can hold. A runtime unpacks it as it loads it."""
+        if (found := as_four_bits(weight, axis)) is None:
+            return None
+        levels, scales = found
+        low, high = np.split((levels + 8).view(np.uint8), 2, axis=1)
+        pairs = self.constant(low | high << 4)
+        halves = [self.add(op, pairs, np.uint8(16)) for op in ("Mod", "Div")]
+        joined = self.add("Cast", self.add("Concat", *halves, axis=1), to=onnx.TensorProto.INT8)
+        return self.add("Sub", joined, np.int8(8)), scales
+
     def gather(self, node: Any) -> str | None:
         """A table stays int8 in memory: only the rows that are read become float."""
         table = self.weights.get(node.input[0]) if node.op_type == "Gather" else None
         if table is None or table.ndim != 2 or _attributes(node).get("axis", 0):
             return None
-        integers, scales = _rounded(table, _MOST, axis=0)
+        integers, scales = self.halved(table, None) or _rounded(table, _MOST, axis=0)
         return self.as_float(self.add("Gather", integers, node.input[1]), scales)
 
     def product(self, node: Any) -> str | None:
@@ -72,7 +84,7 @@ class _Quantizer:
             return None
         if any(value != _PLAIN_GEMM[name] for name, value in _attributes(node).items()):
             return None
-        integers, scales = _rounded(kernel, _MOST_IN_PRODUCTS, axis=0)
+        integers, scales = self.halved(kernel, 0) or _rounded(kernel, _MOST_IN_PRODUCTS, axis=0)
         x, _, *bias = node.input
         largest = self.add("ReduceMax", self.add("Abs", x), np.array([-1]))
         steps = self.add("Add", self.add("Div", largest, np.float32(_MOST)), np.float32(1e-20))
@@ -90,7 +102,8 @@ class _Quantizer:
         used = {name for inner in graphs_in(holder) for node in inner.node for name in node.input}
         for name, weight in self.weights.items():
             if name in used:
-                self.as_float(*_rounded(weight, _MOST, axis=_spread_axes(weight)))
+                stored = self.halved(weight, 0) or _rounded(weight, _MOST, _spread_axes(weight))
+                self.as_float(*stored)
                 self.nodes[-1].output[0] = name
         self.nodes += later
 
