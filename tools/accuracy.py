@@ -14,40 +14,47 @@ from pathlib import Path
 from typing import Any
 
 import keras_textclf as ktc
-from tools.accuracy_runs import RESULTS_FOLDER, RUNS, Data
+from tools.accuracy_runs import RESULTS_FOLDER, RUNS, Data, file_size
 
 RESULTS = RESULTS_FOLDER / "accuracy.jsonl"
 QUICK = ("mr", "trec", "ag_news", "banking77", "waimai_10k")
 ELEVEN = (*QUICK, "sst2", "subj", "imdb", "clinc150", "tweeteval_emotion", "thucnews")
-FROM_RANDOM = ("textcnn", "bilstm", "bilstm_attention", "rcnn", "adversarial_lstm", "transformer")
-FOR_BERT = ("banking77", "sst2", "tweeteval_emotion")
+TEN = (
+    *("fasttext", "textcnn", "charcnn", "bilstm", "bilstm_attention", "rcnn"),
+    *("adversarial_lstm", "transformer", "elmo", "bert"),
+)
+FOR_BERT = ("banking77", "sst2", "tweeteval_emotion", "trec")
+#: On these test sets of under 2,000 rows, a figure is the mean of three seeds, unless its run takes
+#: minutes or has no seed.
+SMALL_TESTS = ("mr", "trec", "waimai_10k", "sst2", "subj", "tweeteval_emotion")
+ONE_SEED = ("bert", "auto", "svm", "cpp")
 
 
 @dataclass(frozen=True)
 class Table:
     runs: tuple[str, ...]
     sets: tuple[str, ...]
-    seeds: int = 1
     figure: str = "accuracy"
 
 
 TABLES = {
+    "ten": Table((*TEN, "svm"), QUICK),
     "linear": Table(("fasttext", "svm", "cpp_default", "cpp_tuned"), ELEVEN),
-    "quick": Table(FROM_RANDOM, QUICK),
-    "kim": Table(("textcnn",), ("mr", "subj", "trec"), seeds=3),
-    "lifts": Table(("plain_lstm", "adversarial_lstm", "textcnn", "textcnn_word2vec"), ("mr",), 3),
-    "charcnn": Table(("charcnn",), (*QUICK, "thucnews")),
-    "elmo": Table(("bilstm_attention", "elmo_from_imdb"), ("mr", "sst2"), seeds=3),
+    "lifts": Table(("plain_lstm", "adversarial_lstm", "textcnn", "textcnn_word2vec"), ("mr",)),
+    "charcnn": Table(("charcnn",), ("thucnews",)),
+    "elmo": Table(("bilstm_attention", "elmo"), ("mr", "sst2")),
     "chinese_elmo": Table(("bilstm_attention_on_2000", "elmo_on_2000"), ("thucnews",)),
-    "bert": Table(("bert",), FOR_BERT),
-    "chinese_bert": Table(("bert_on_part",), ("waimai_10k",)),
-    "exports": Table(("savedmodel", "tflite", "tflite_int8"), ("banking77", "thucnews")),
+    "sizes": Table(("bert", "auto_8MB", "auto_1MB", "svm"), FOR_BERT),
+    "chinese_5000": Table(("auto_on_5000", "svm_on_5000"), ("thucnews",)),
+    "chinese": Table(("auto_pretrained",), ("waimai_10k",)),
     "auto": Table(("auto",), QUICK),
-    "auto_pretrained": Table(("auto_pretrained",), FOR_BERT),
-    "small": Table(("small", "auto_small", "few_shot_teacher", "few_shot_small"), ("banking77",)),
-    "multi_label": Table(("fasttext", "textcnn", "auto"), ("goemotions",), figure="macro_f1"),
+    "multi_label": Table(("fasttext", "textcnn"), ("goemotions",), figure="macro_f1"),
     "calibration": Table(("fasttext",), ("banking77", "ag_news", "thucnews"), figure="ece"),
 }
+
+
+def seeds_of(run: str, name: str) -> range:
+    return range(3 if name in SMALL_TESTS and not run.startswith(ONE_SEED) else 1)
 
 
 def finished() -> dict[tuple[str, str, int], dict[str, Any]]:
@@ -69,6 +76,7 @@ def measure(folder: Path, run: str, name: str, seed: int) -> None:
         "accuracy": result.accuracy,
         "macro_f1": result.macro_f1,
         "ece": result.calibration_error,
+        "bytes": file_size(model),
     }
     row = {"run": run, "set": name, "seed": seed, "seconds": round(seconds, 1), **figures}
     RESULTS.parent.mkdir(exist_ok=True)
@@ -76,19 +84,19 @@ def measure(folder: Path, run: str, name: str, seed: int) -> None:
         print(json.dumps(row), file=file)
 
 
-def markdown(table: Table) -> str:
+def mean_of(run: str, name: str, figure: str) -> float | None:
     rows = finished()
+    found = [rows.get((run, name, seed), {}).get(figure) for seed in seeds_of(run, name)]
+    return None if None in found else statistics.mean(found)
+
+
+def markdown(table: Table) -> str:
     show: Callable[[float], str] = (
         "{:.3f}".format if table.figure == "ece" else lambda value: f"{100 * value:.1f}"
     )
     lines = [["", *table.sets, "Mean"], ["---"] * (len(table.sets) + 2)]
     for run in table.runs:
-        cells = []
-        for name in table.sets:
-            found = [
-                rows.get((run, name, seed), {}).get(table.figure) for seed in range(table.seeds)
-            ]
-            cells.append(None if None in found else statistics.mean(found))
+        cells = [mean_of(run, name, table.figure) for name in table.sets]
         cells.append(None if None in cells else statistics.mean(cells))
         lines.append([run, *("not run" if cell is None else show(cell) for cell in cells)])
     return "\n".join(
@@ -108,12 +116,10 @@ def main() -> None:
         runs, sets = (
             [x for x in xs if x in arguments.only] or xs for xs in (table.runs, table.sets)
         )
-        for key in [(r, name, s) for r in runs for name in sets for s in range(table.seeds)]:
+        for key in [(r, name, s) for r in runs for name in sets for s in seeds_of(r, name)]:
             if not arguments.show and key not in finished():
                 measure(arguments.data, *key)
-        print(
-            f"### {title}: {table.figure}, seeds: {table.seeds}\n\n{markdown(table)}\n", flush=True
-        )
+        print(f"### {title}: {table.figure}\n\n{markdown(table)}\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What each row of the accuracy tables trains. Nothing here sees a test split."""
 
+import pickle
 import re
 import sys
 import tempfile
@@ -13,12 +14,14 @@ import numpy as np
 import keras_textclf as ktc
 from keras_textclf.heads import SingleLabel
 from keras_textclf.models import get_builder, model_names
+from keras_textclf.pretrained.presets import CHINESE, choose_preset
 from keras_textclf.pretraining.checkpoint import CHECKPOINT_FILE
 from keras_textclf.runtime.predictor import Predictor
+from keras_textclf.transform.pruning import estimated_size
 from tools.speed.settings import CPP_FASTTEXT
 
 RESULTS_FOLDER = Path(__file__).parent / "results"
-_PART, _FEW, _LABELLED = 700, 10, 2000
+_LABELLED = 2000
 _TOKEN = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S")
 
 
@@ -49,11 +52,6 @@ def default(name: str, **options: Any) -> Callable[[Data], Any]:
     return run
 
 
-def exported(model: Any, name: str, **options: Any) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        return ktc.load_export(model.export(Path(folder, name), **options))
-
-
 class Peer(Predictor):
     """Scores a peer's labels with the same code as ours."""
 
@@ -68,7 +66,10 @@ class Peer(Predictor):
 def svm(data: Data) -> Peer:
     from tools.speed.sides.linear import fit_svm
 
-    return Peer(data.labels, fit_svm(data.texts, data.labels, _tokens))
+    classify = fit_svm(data.texts, data.labels, _tokens)
+    peer = Peer(data.labels, classify)
+    peer.file_size = len(pickle.dumps(classify))
+    return peer
 
 
 def cpp(**settings: Any) -> Callable[[Data], Peer]:
@@ -85,67 +86,58 @@ def word2vec(data: Data) -> Any:
     return default("textcnn", embeddings=data.folder / "vectors" / "googlenews-subset.bin")(data)
 
 
-def bert_on_part(data: Data) -> Any:
-    """One epoch on a few rows, scored through its SavedModel."""
-    part = data.shuffled().take(range(_PART))
-    model = ktc.build_bert(part.texts, part.labels, max_length=32)
-    model.fit(epochs=1, batch_size=16, verbose=0)
-    return exported(model, "m")
+def bert(data: Data) -> Any:
+    """For Chinese, the part of the encoder that docs/encoders.md advises on a CPU."""
+    return default("bert", **({"layers": 4, "frozen_layers": 2} if _is_chinese(data) else {}))(data)
 
 
-def pretrained_elmo(name: str, texts: list[str]) -> Path:
-    """30 minutes of pretraining, done once and kept beside the results."""
-    folder = RESULTS_FOLDER / name
+def _is_chinese(data: Data) -> bool:
+    return choose_preset(lambda: [data.texts]) == CHINESE
+
+
+def on_part(rows: int, run: Callable[[Data], Any]) -> Callable[[Data], Any]:
+    return lambda data: run(data.shuffled().take(range(rows)))
+
+
+def elmo(data: Data) -> Any:
+    """Its language model is made once, and kept beside the results. For English it has 30 minutes
+    on imdb's training texts; for Chinese, two passes over thucnews's but for the labelled part."""
+    is_chinese = _is_chinese(data)
+    name = "thucnews" if is_chinese else "imdb"
+    folder = RESULTS_FOLDER / f"elmo_{name}"
     if not (folder / "options.json").exists() or (folder / CHECKPOINT_FILE).exists():
+        source = ktc.read_dataset(data.folder / name / "train.csv.gz")
+        texts = Data(source.texts, source.labels, 0, data.folder).shuffled().texts
         with redirect_stdout(sys.stderr):
-            ktc.pretrain_elmo(texts, folder, time_budget=1800)
-    return folder
-
-
-def elmo_from_imdb(data: Data) -> Any:
-    reviews = ktc.read_dataset(data.folder / "imdb" / "train.csv.gz").texts
-    return default("elmo", source=pretrained_elmo("elmo_imdb", reviews))(data)
-
-
-def bilstm_attention_on_2000(data: Data) -> Any:
-    return default("bilstm_attention")(data.shuffled().take(range(_LABELLED)))
-
-
-def elmo_on_2000(data: Data) -> Any:
-    """Pretrained on the texts of the other rows."""
-    data = data.shuffled()
-    source = pretrained_elmo(f"elmo_other_rows_{data.seed}", data.texts[_LABELLED:])
-    return default("elmo", source=source)(data.take(range(_LABELLED)))
-
-
-def few_shot_teacher(data: Data) -> Any:
-    data = data.shuffled()
-    labels = np.array(data.labels)
-    rows = np.concatenate([np.flatnonzero(labels == label)[:_FEW] for label in np.unique(labels)])
-    return default("bert", trainable=False)(data.take(rows))
-
-
-def distilled(teacher: Callable[[Data], Any]) -> Callable[[Data], Any]:
-    def run(data: Data) -> Any:
-        student = ktc.distill(teacher(data), data.texts, max_size="1MB", verbose=0)
-        return exported(student, "m.tflite", quantize=True)
-
-    return run
-
-
-def small(data: Data) -> Any:
-    model = default("textcnn", embeddings="hf://sentence-transformers/all-MiniLM-L6-v2")(data)
-    shrunk = ktc.shrink(model, "1MB")
-    return exported(shrunk.model, "m.tflite", quantize=shrunk.quantize)
+            if is_chinese:
+                ktc.pretrain_elmo(texts[_LABELLED:], folder, epochs=2)
+            else:
+                ktc.pretrain_elmo(source.texts, folder)
+    return default("elmo", source=folder)(data)
 
 
 def auto(**options: Any) -> Callable[[Data], Any]:
+    """With `max_size`, the TFLite file is what is scored."""
+
     def run(data: Data) -> Any:
         model, board = ktc.auto_train(data.texts, data.labels, seed=data.seed, verbose=0, **options)
         print(board, file=sys.stderr)
-        return exported(model, "m.tflite", quantize=True) if "max_size" in options else model
+        if "max_size" not in options:
+            return model
+        with tempfile.TemporaryDirectory() as folder:
+            path = model.export(Path(folder, "m.tflite"), quantize=True)
+            exported = ktc.load_export(path)
+            exported.file_size = path.stat().st_size
+        return exported
 
     return run
+
+
+def file_size(model: Any) -> int | None:
+    """Of a TFLite file or a pickled peer; for a Keras model, the estimate of a float file."""
+    if isinstance(model, ktc.TextClassifier):
+        return estimated_size(model, quantize=False)
+    return getattr(model, "file_size", None)
 
 
 RUNS: dict[str, Callable[[Data], Any]] = {
@@ -155,17 +147,16 @@ RUNS: dict[str, Callable[[Data], Any]] = {
     "cpp_tuned": cpp(**CPP_FASTTEXT),
     "plain_lstm": default("adversarial_lstm", epsilon=0.0),
     "textcnn_word2vec": word2vec,
-    "elmo_from_imdb": elmo_from_imdb,
-    "bilstm_attention_on_2000": bilstm_attention_on_2000,
-    "elmo_on_2000": elmo_on_2000,
-    "bert_on_part": bert_on_part,
-    "savedmodel": lambda data: exported(default("fasttext")(data), "m"),
-    "tflite": lambda data: exported(default("fasttext")(data), "m.tflite"),
-    "tflite_int8": lambda data: exported(default("fasttext")(data), "m.tflite", quantize=True),
+    "elmo": elmo,
+    "bert": bert,
+    "bilstm_attention_on_2000": on_part(_LABELLED, default("bilstm_attention")),
+    "elmo_on_2000": on_part(_LABELLED, elmo),
     "auto": auto(time_budget=180),
     "auto_pretrained": auto(time_budget=900, pretrained=True),
-    "small": small,
-    "auto_small": auto(time_budget=300, pretrained=True, max_size="1MB"),
-    "few_shot_teacher": few_shot_teacher,
-    "few_shot_small": distilled(few_shot_teacher),
+    "auto_on_5000": on_part(5000, auto(time_budget=300, pretrained=True)),
+    "svm_on_5000": on_part(5000, svm),
+    **{
+        f"auto_{size}": auto(time_budget=900, pretrained=True, max_size=size)
+        for size in ("8MB", "1MB")
+    },
 }
