@@ -6,7 +6,7 @@ from keras import layers, ops
 from keras_textclf.backend import kernels
 from keras_textclf.errors import InputError
 from keras_textclf.layers.bert import BertEncoder
-from keras_textclf.layers.fused import Dropout
+from keras_textclf.layers.fused import Dense, Dropout
 from keras_textclf.layers.transformer import EncoderBlock, LearnedPositions, SinusoidalPositions
 
 DIM, HEADS, HIDDEN = 12, 3, 20
@@ -119,6 +119,16 @@ def test_dropout_keeps_its_rate_and_the_mean():
     y = numpy(Dropout(0.1, seed=0)(np.ones((3, 333, 101), "float32"), training=True))
     assert (y == 0).mean() == pytest.approx(0.1, abs=0.005)
     assert y.mean() == pytest.approx(1, abs=0.005)
+
+
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_only_training_multiplies_in_bfloat16_and_only_where_the_cpu_can(has_bfloat16, monkeypatch):
+    monkeypatch.setattr(kernels, "has_bfloat16", lambda: has_bfloat16)
+    x, dense = np.random.default_rng(0).normal(size=(5, 400)).astype("float32"), Dense(300)
+    exact, trained = (numpy(dense(x, training=training)) for training in (False, True))
+    np.testing.assert_allclose(exact, x @ dense.kernel.numpy(), atol=1e-5)
+    np.testing.assert_allclose(trained, exact, atol=0.05)
+    assert (np.abs(trained - exact).max() > 1e-4) == has_bfloat16
 
 
 def test_sinusoids_follow_the_paper():
