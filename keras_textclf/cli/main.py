@@ -91,6 +91,7 @@ def _describe(error: Exception) -> str:
 def main() -> None:
     console.take_over_streams()
     take_over_allocators()
+    gc.set_threshold(50_000)  # By default, a file's rows are searched for cycles over and over.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl-C.
     status = run(sys.argv[1:])
     try:

@@ -29,7 +29,8 @@ class GraphOps(SharingOps):
     def where(self, mask: Array, chosen: Array, others: Array) -> Array:
         return others if mask is False else tf.where(mask, chosen, others)
 
-    choose = where
+    def choose(self, mask: Array, chosen: Array, others: Array) -> Array:
+        return (chosen - others) * tf.cast(mask, chosen.dtype) + others
 
     def clear(self, values: Array, mask: Array) -> Array:
         if mask is not False and len(values.shape) > 1:
@@ -133,6 +134,8 @@ class GraphOps(SharingOps):
 
 class LiteOps(GraphOps):
     """For one text, in few ops: LiteRT plans each of them again whenever the length changes."""
+
+    choose = GraphOps.where
 
     def spans(self, is_end: Array) -> tuple[Array, Array]:
         return tf.zeros([1], tf.int32), tf.shape(is_end) - 1

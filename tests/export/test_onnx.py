@@ -33,6 +33,9 @@ def joined(places):
         (lambda x: x // 8, INTEGERS),
         (lambda x: tf.scatter_nd((x % 7)[:, None], x, [7]), INTEGERS),
         (lambda x: tf.where(x > 0, x % 2 > 0, x % 3 > 0), INTEGERS),
+        (lambda x: tf.where(x > 0), INTEGERS),
+        (lambda x: tf.where(x > 0), INTEGERS.reshape(5, 10)),
+        (lambda x: tf.gather(INTEGERS, x % 50), INTEGERS.reshape(5, 10)),
         *[(joined, RANDOM.integers(0, 3, (4, width))) for width in (1, 2, 3, 8, 11)],
     ],
 )

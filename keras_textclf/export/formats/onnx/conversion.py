@@ -101,6 +101,15 @@ def _scatter(new: _Builder, indices: str, values: str, shape: str) -> str:
     )
 
 
+@_rule("Where")
+def _nonzero(new: _Builder, mask: str) -> str:
+    """For a vector. NonZero takes several times as long."""
+    if new.graph.get_rank(mask) != 1:
+        return new.Transpose(new.NonZero(mask))
+    places = new.Range(np.array(0), new.Size(mask), np.array(1))
+    return new.Unsqueeze(new.Compress(places, mask), _COLUMNS)
+
+
 @_rule("ReduceJoin")
 def _join_columns(new: _Builder, strings: str, axis: str) -> str:
     """Each row of a matrix as one string: neighbours are joined until one column is left."""
@@ -118,11 +127,20 @@ def _join_columns(new: _Builder, strings: str, axis: str) -> str:
 
 def _gather_elements(graph: Any) -> None:
     """From a vector, GatherElements takes the same values as Gather, several times as fast."""
-    for node in graph.get_nodes():
+    for node in list(graph.get_nodes()):
         for inner in (node.get_body_graphs() or {}).values():
             _gather_elements(inner)
-        if node.type == "Gather" and [graph.get_rank(name) for name in node.input] == [1, 1]:
+        if node.type != "Gather" or graph.get_rank(node.input[0]) != 1:
+            continue
+        if (rank := graph.get_rank(index := node.input[1])) == 1:
             node.type = "GatherElements"
+        elif rank:
+            new = _Builder(graph)
+            flat = new.GatherElements(node.input[0], new.Reshape(index, np.array([-1])))
+            graph.replace_inputs(node, [flat, new.Shape(index)])
+            node.type = "Reshape"
+            node.attr.clear()
+    graph.topological_sort(graph.get_nodes())
 
 
 def convert(function: Callable[..., Any], spec: tf.TensorSpec) -> Any:
