@@ -30,7 +30,7 @@ class Net(nn.Module):
     #: Boolean attributes that change the speed and not the architecture. Both values are tried.
     switches: ClassVar[tuple[str, ...]] = ("sparse",)
     sparse = packed = channels_last = False
-    word_dropout, label_smoothing = 0.1, 0.1
+    scale, word_dropout, label_smoothing = 0.05, 0.1, 0.1
     #: Adam's rate for two labels. Like ours, it grows with this power of their number.
     rate, label_power = 2e-3, 0.25
     #: If given, the rate makes one cycle over this many epochs. Otherwise training stops early.
@@ -40,7 +40,7 @@ class Net(nn.Module):
         super().__init__()
         if table is None:
             table = nn.Embedding(size["words"], size["embedding_dim"], padding_idx=0)
-            table.weight.data *= 0.05
+            table.weight.data *= self.scale
         self.size, self.table = size, table
         self.head = nn.Sequential(nn.Dropout(size["dropout"]), nn.Linear(width, size["classes"]))
 
@@ -107,6 +107,9 @@ class CharCNN(Net):
         self.first = convolution(self.table.embedding_dim, filters, 7)
         self.second = convolution(filters, narrow, 7)
         self.rest = nn.ModuleList(convolution(narrow, narrow, 3) for _ in range(4))
+        for conv, gain in (self.first, 0.15), *((deep, 0.3) for deep in (self.second, *self.rest)):
+            nn.init.kaiming_uniform_(conv.weight).data.mul_(gain)
+            nn.init.zeros_(conv.bias)
         self.drop = nn.Dropout(size["dropout"])
         self.dense = nn.Sequential(
             *(nn.Linear(filters + narrow, units), nn.ReLU(), self.drop),
@@ -180,16 +183,16 @@ class RCNN(BiLSTM):
 class Adversarial(BiLSTM):
     #: Steps between renewals of the table's statistics, and how many of its rows they come from.
     renewal, counted = 50, 30_000
-    steps = 0
+    scale, rate, steps = 0.02, 3e-3, 0
 
     def __init__(self, size: Size) -> None:
         super().__init__(size | {"embedding_dropout": 0}, 4 * size["units"])
         self.embedding_dropout = size["embedding_dropout"]  # Drawn once for both passes.
         self.register_buffer("mean", torch.zeros(size["embedding_dim"]))
-        self.register_buffer("scale", torch.ones(size["embedding_dim"]))
+        self.register_buffer("gain", torch.ones(size["embedding_dim"]))
 
     def lookup(self, ids: Tensor) -> Tensor:
-        return (super().lookup(ids) - self.mean) * self.scale
+        return (super().lookup(ids) - self.mean) * self.gain
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
         states = self.states(x, lengths)
@@ -201,7 +204,7 @@ class Adversarial(BiLSTM):
         share = 1 / torch.arange(1, len(rows) + 1)  # Ids are ranks, so this is Zipf's law.
         share /= share.sum()
         self.mean = share @ rows
-        self.scale = (share @ rows.square() - self.mean.square() + 1e-6).rsqrt()
+        self.gain = (share @ rows.square() - self.mean.square() + 1e-6).rsqrt()
 
     def backward(self, ids: Tensor, lengths: Tensor, y: Tensor) -> None:
         if self.steps % self.renewal == 0:
