@@ -48,7 +48,8 @@ class Search:
         #: Those of each trial's latest fold, and of finishing it on the held-out rows.
         self._seconds: dict[Trial, float] = {}
         self._refit_seconds: dict[Trial, float] = {}
-        self._afresh: set[Trial] = set()
+        #: Those whose first model has learned all the rows.
+        self._finished: set[Trial] = set()
         self._startup = 0.0
         self._vectors: Any = None
 
@@ -224,34 +225,48 @@ class Search:
 
     def _train_afresh(self, trial: Trial, seconds: float) -> None:
         """Of few rows, a fold's model has missed a fifth. If time allows, replace it by one that
-        `fit` has cross-validated by itself, or by the student of such a one."""
-        if trial not in self._teachers:
-            # With `max_size`, its temperature would not be the one that suits it once pruned.
-            is_pruned = self.room.limit is not None and trial not in self.room.too_large
-            if is_pruned or _AFRESH_COST * self._seconds[trial] > seconds:
-                return
+        `fit` has cross-validated by itself."""
+        # With `max_size`, its temperature would not be the one that suits it once pruned.
+        is_pruned = self.room.limit is not None and trial not in self.room.too_large
+        if not is_pruned and _AFRESH_COST * self._seconds[trial] < seconds:
             quiet_fit(model := self._build(trial))
-        elif self._teachers[trial] not in self._afresh or self._seconds[trial] > seconds:
+            trial.models[0] = model
+            self._finished.add(trial)
+
+    def _refit_teacher(self, student: Trial, seconds: float) -> None:
+        """A shrunk encoder cannot be refitted, but the whole one can, and be shrunk again."""
+        teacher = self._teachers[student]
+        finish, teacher.models[0].memory.refit = teacher.models[0].memory.refit, None
+        if finish and self._refit_seconds[teacher] + self._seconds[student] < seconds and finish(1):
+            self._courses.clear()
+            self._finished.add(teacher)
+
+    def _teach_again(self, student: Trial, seconds: float) -> None:
+        """If its teacher has since learned the held-out rows, and time allows."""
+        if self._teachers[student] not in self._finished or self._seconds[student] > seconds:
             return
+        teacher = self._teachers[student].models[0]
+        if self._candidates[student].learns_from == "encoder":
+            model = self._from_encoder(student, teacher, None, Pace(monotonic() + seconds))
         else:
-            teacher = self._teachers[trial].models[0]
-            if self._candidates[trial].learns_from == "encoder":
-                model = self._from_encoder(trial, teacher, None, Pace(monotonic() + seconds))
-            else:
-                model = self._build(trial, teacher)
-                held, weights = self.split.folds[0], self.pile.weights
-                quiet_fit(model, validation_split=held, sample_weight=weights)
-            # Through its teacher, it has had word of any rows that it could be calibrated on.
-            model.calibration.temperature.assign(trial.temperature)
-        self._afresh.add(trial)
-        trial.models[0] = model
+            model = self._build(student, teacher)
+            quiet_fit(model, validation_split=self.split.folds[0], sample_weight=self.pile.weights)
+        # Through its teacher, it has had word of any rows that it could be calibrated on.
+        model.calibration.temperature.assign(student.temperature)
+        student.models[0] = model
+        self._finished.add(student)
 
     def refit(self, winner: Trial) -> bool:
         """Finish the winner, or its members from the quickest on; false if time ran out."""
         members = list(winner.shares) if isinstance(winner, Blend) else [winner]
         refits = sum(self._refit_seconds[member] for member in members)
-        for trial in self._with_teachers(set(members)) if len(self.split.folds) > 1 else ():
-            self._train_afresh(trial, self._left(len(members)) - refits)
+        for trial in self._with_teachers(set(members)):
+            if trial in self._teachers:
+                if self._candidates[trial].is_shrunk:
+                    self._refit_teacher(trial, self._left(len(members)) - refits)
+                self._teach_again(trial, self._left(len(members)) - refits)
+            elif len(self.split.folds) > 1:
+                self._train_afresh(trial, self._left(len(members)) - refits)
         share = 1.0
         for member in sorted(members, key=self._refit_seconds.__getitem__):
             if finish := member.models[0].memory.refit:
