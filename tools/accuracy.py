@@ -54,7 +54,8 @@ TABLES = {
 
 
 def seeds_of(run: str, name: str) -> range:
-    return range(3 if name in SMALL_TESTS and not run.startswith(ONE_SEED) else 1)
+    is_slow = run.startswith(ONE_SEED) or (run == "elmo" and name not in TABLES["elmo"].sets)
+    return range(3 if name in SMALL_TESTS and not is_slow else 1)
 
 
 def finished() -> dict[tuple[str, str, int], dict[str, Any]]:

@@ -14,8 +14,10 @@ from keras_textclf.runtime.cuts import collected_cuts
 from keras_textclf.search.blending import Blend
 from keras_textclf.search.candidates import CANDIDATES
 from keras_textclf.search.leaderboard import Leaderboard
+from keras_textclf.search.making import Maker
 from keras_textclf.search.pile import LEAST_TEXTS, Pile
 from keras_textclf.search.racing import Search
+from keras_textclf.search.room import Room
 from keras_textclf.search.trials import Split, sample_of
 from keras_textclf.text.ngrams import NgramFeaturizer
 from keras_textclf.training.memory import HeldRows
@@ -70,8 +72,8 @@ def auto_train(
         if is_possible[candidate.learns_from] and (pretrained or not candidate.downloads)
     ]
 
-    search = Search(split, deadline, limit, verbose, pile)
-    search.run(candidates)
+    search = Search(Maker(candidates, split, pile, Room(limit)), deadline, verbose)
+    search.run()
     winner = search.choose()
     if not search.refit(winner):
         notes.append("There was no time to finish training on all the held-out rows.")

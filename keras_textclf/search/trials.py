@@ -124,6 +124,10 @@ class Trial:
         )
 
 
+def ranked(trials: list[Trial]) -> list[Trial]:
+    return sorted(trials, key=lambda trial: trial.held_out.loss)
+
+
 def sample_of(texts: list[str], labels: list[Any], rows: int, seed: int) -> Any:
     """About `rows` of the texts and labels, with every label among them."""
     head = head_for([labels])

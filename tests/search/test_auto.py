@@ -8,10 +8,11 @@ import pytest
 import keras_textclf as ktc
 from keras_textclf.data.corpus import Corpus
 from keras_textclf.evaluation.held_out import HeldOut
-from keras_textclf.search import auto, pacing, racing, trials
+from keras_textclf.search import auto, making, pacing, racing, trials
 from keras_textclf.search.blending import Blend, smallest_of_best
 from keras_textclf.search.candidates import CANDIDATES, Candidate
 from keras_textclf.search.pile import Pile
+from keras_textclf.search.room import Room
 from keras_textclf.search.trials import Split, Trial
 from keras_textclf.training import forecast
 from keras_textclf.training.supervisor import Supervisor
@@ -162,7 +163,7 @@ def test_the_deepest_encoder_that_fits_the_time_is_chosen(slow_encoder):
 
 @pytest.fixture
 def tiny_encoder(monkeypatch):
-    monkeypatch.setattr(racing, "choose_preset", lambda _: TINY_BERT)
+    monkeypatch.setattr(making, "choose_preset", lambda _: TINY_BERT)
 
 
 def named(*names):
@@ -209,7 +210,9 @@ def test_a_refit_that_does_not_fit_the_time_is_shortened():
     split, shares = Split(*tickets(), seed=0), []
     model = SimpleNamespace(memory=SimpleNamespace(refit=shares.append))
     slow, quick = (Trial(name, split, [model]) for name in ("slow", "quick"))
-    search = auto.Search(split, time.monotonic() + 500, None, 0, Pile([], split))
+    search = auto.Search(
+        making.Maker([], split, Pile([], split), Room(None)), time.monotonic() + 500, 0
+    )
     search._refit_seconds = {slow: 1000, quick: 1}
     assert not search.refit(Blend("both", split, shares={slow: 0.7, quick: 0.3}))
     assert shares == [1, pytest.approx(0.5, abs=0.02)]
