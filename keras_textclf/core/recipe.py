@@ -28,8 +28,9 @@ class Recipe:
     patience: int = 2
     #: On a large data set, a loss counts as better only when it falls by this share.
     least_gain: float = 0.01
-    #: Whether to finish on the held-out rows too.
+    #: Whether to finish on the held-out rows too, and at what share of the rate.
     refit: bool = True
+    refit_rate: float = 1.0
     #: Fewer rows than this are cross-validated, which takes four times as long.
     cross_validate_below: int = 2000
     #: Tokens in a batch when predicting.

@@ -29,6 +29,7 @@ FINE_TUNING = Recipe(
     epochs=2,
     decay=True,
     refit=False,
+    refit_rate=0.3,
     cross_validate_below=300,
     predict_tokens=2048,
 )

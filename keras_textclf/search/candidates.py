@@ -20,10 +20,6 @@ class Candidate(NamedTuple):
         return self.vectors or self.architecture == "bert" or self.learns_from == "encoder"
 
     @property
-    def is_shrunk(self) -> bool:
-        return self.architecture == "bert" and self.learns_from == "encoder"
-
-    @property
     def is_fine_tuned(self) -> bool:
         return self.architecture == "bert" and not self.options and not self.learns_from
 

@@ -75,8 +75,10 @@ class Search:
         if not fold:
             too_large = "over max_size" if trial in self.room.too_large else ""
             trial.note = "; ".join(filter(None, [trial.note, pace.reason, too_large]))
-            can_refit = model.memory.refit is not None
-            self._refit_seconds[trial] = pace.refit_seconds(self.split) if can_refit else _COPYING
+            if not model.recipe.refit:
+                model.memory.refit = None
+            refits = model.memory.refit is not None
+            self._refit_seconds[trial] = pace.refit_seconds(self.split) if refits else _COPYING
         if not candidate.downloads:
             self._startup = pace.startup
         self.room.score_pruned(trial, model, fold)
@@ -116,17 +118,10 @@ class Search:
             is_worthwhile = len(self.split.folds) > 1 and not is_pruned
             seconds *= _AFRESH_COST
         else:
-            if self.maker.candidates[trial].is_shrunk:  # Only the whole encoder can be refitted.
-                self._refit_teacher(teacher, deadline - seconds)
             is_worthwhile = teacher in self._finished
         if is_worthwhile and monotonic() + seconds < deadline:
             self.maker.remake(trial, deadline)
             self._finished.add(trial)
-
-    def _refit_teacher(self, teacher: Trial, deadline: float) -> None:
-        finish = teacher.models[0].memory.refit
-        if finish and monotonic() + self._refit_seconds[teacher] < deadline and finish(1):
-            self._finished.add(teacher)
 
     def refit(self, winner: Trial) -> bool:
         """Finish the winner, or its members from the quickest on; false if time ran out."""

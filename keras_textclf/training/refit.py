@@ -44,15 +44,22 @@ class Refit:
         if not len(new):
             return False
         weights, history, kept = model.get_weights(), model.history, False
+        rate = float(model.optimizer.learning_rate)
         try:
+            self._set_rate(rate * model.recipe.refit_rate)
             kept = self._train(self._mixed(new, share, random), check)
         finally:
             model.history = history
+            self._set_rate(rate)
             if kept:
                 model.description.learned = model.description.learned.plus(self.keys[new])
             else:
                 model.set_weights(weights)
         return kept
+
+    def _set_rate(self, rate: float) -> None:
+        if isinstance(self.model.optimizer, RowSparseAdam):  # A user's own may have a schedule.
+            self.model.optimizer.learning_rate = rate
 
     def _mixed(self, new: np.ndarray, share: float, random: np.random.Generator) -> Batcher:
         count = math.ceil(share * self.epochs * len(new))

@@ -69,7 +69,7 @@ def test_less_room_never_gives_a_larger_encoder():
 def test_a_file_holds_four_bit_weights_at_no_further_loss(suffix, tmp_path):
     model, (texts, _) = four_bit_encoder(), NEW_ROWS
     path = model.export(tmp_path / f"m{suffix}", quantize=True)
-    assert estimated_size(model, quantize=True) < 0.7 * model.count_params()
+    assert estimated_size(model, quantize=True) < model.count_params() / 2 + 1_000_000
     assert path.stat().st_size < estimated_size(model, quantize=True) + 50_000
     np.testing.assert_allclose(
         ktc.load_export(path).predict(texts), model.predict(texts), atol=0.03
