@@ -45,7 +45,7 @@ class NormalizedTable(Table):
             share = ops.transpose(share / ops.sum(share))
             mean = ops.matmul(share, vectors)[0]
             variance = ops.matmul(share, ops.square(vectors))[0] - ops.square(mean)
-            return ops.stop_gradient(mean), ops.stop_gradient(ops.rsqrt(ops.relu(variance) + 1e-6))
+            return ops.stop_gradient(mean), ops.stop_gradient(ops.rsqrt(ops.relu(variance) + 1e-8))
 
         held = tuple(map(ops.convert_to_tensor, (self.mean, self.inverse_deviation)))
         mean, inverse = ops.cond(ops.logical_or(step < 50, step % 10 == 0), fresh, lambda: held)

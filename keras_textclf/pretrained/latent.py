@@ -15,6 +15,9 @@ from keras_textclf.text.words import WordFeaturizer
 #: With more tokens than this, the analysis would be slow, and training can do without it.
 _MOST_TOKENS = 3_000_000
 _STEM_LETTERS = 4
+#: Where words go together only by chance, this many axes are about as strong as each other. The
+#: vectors would then be noise, which drowns out the word that marks a rare label.
+_LEADING_AXES, _LEAST_FALL = 10, 1.2
 
 
 def latent_vectors(
@@ -32,7 +35,10 @@ def latent_vectors(
     weighted = TfidfTransformer(sublinear_tf=True).fit_transform(texts)
     _, strengths, axes = randomized_svd(weighted, dim, n_iter=2, random_state=seed % 2**32)
     # The first axis only says how common a word is.
-    found = (axes.T * np.sqrt(strengths))[:, 1:]
+    strengths, axes = strengths[1:], axes[1:]
+    if len(strengths) < _LEADING_AXES or strengths[0] < _LEAST_FALL * strengths[_LEADING_AXES - 1]:
+        return vectors
+    found = axes.T * np.sqrt(strengths)
     sizes = np.sqrt(np.square(found).sum(axis=1, keepdims=True) / dim)
     vectors[:, : found.shape[1]] = parts @ (found / (sizes + np.median(sizes) + 1e-6))
     vectors[: UNKNOWN + 1] = 0

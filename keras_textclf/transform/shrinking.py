@@ -22,6 +22,7 @@ from keras_textclf.transform.compression import compress
 from keras_textclf.transform.encoder_shapes import needs_compression, shape_within
 from keras_textclf.transform.pruning import Pruner, estimated_size
 from keras_textclf.transform.sizes import format_size, parse_size
+from keras_textclf.transform.surgery import checkpoint_of, pieces_of
 from keras_textclf.transform.teaching import Course
 
 #: Names inside a file differ a little from one export to the next.
@@ -62,6 +63,11 @@ class Shrunk:
     def to_dict(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "model"}
 
+    @property
+    def _weights(self) -> str:
+        is_compressed = pieces_of(self.model) and checkpoint_of(self.model).encoder.dim
+        return ("4-bit" if is_compressed else "int8") if self.quantize else "float"
+
     def __str__(self) -> str:
         where = f"on {self.rows:,} {self.measured_on}"
         cost = f"{self.metric} {where}: {self.before:.1%} before, {self.after:.1%} after."
@@ -71,7 +77,7 @@ class Shrunk:
                 "which takes labelled texts that the model was not trained on."
             )
         return (
-            f"{format_size(self.size)} with {'integer' if self.quantize else 'float'} weights and "
+            f"{format_size(self.size)} with {self._weights} weights and "
             f"{self.vocabulary_after:,} of {self.vocabulary_before:,} vocabulary entries.\n{cost}"
         )
 

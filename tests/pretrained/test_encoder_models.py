@@ -107,12 +107,12 @@ def test_freezing_every_layer_is_refused():
 
 
 def test_a_wide_encoder_learns_more_slowly_unless_few_of_its_layers_train(tmp_path):
-    save(tmp_path, *random_model("bert", hidden_size=514, num_hidden_layers=5))
+    save(tmp_path, *random_model("bert", hidden_size=512, num_hidden_layers=12))
     rates = [
         ktc.build_bert(TEXTS, LABELS, preset=tmp_path, **options).recipe.learning_rate
-        for options in ({}, {"layers": 4}, {"frozen_layers": 1})
+        for options in ({}, {"layers": 6}, {"frozen_layers": 6})
     ]
-    assert rates == pytest.approx([3e-5, 1e-4, 1e-4])
+    assert rates == pytest.approx(np.array([5e-5, 1e-4, 1e-4]) * (len(set(LABELS)) / 2) ** 0.2)
 
 
 def test_the_frozen_part_is_cached_for_every_token_of_the_longest_text():
