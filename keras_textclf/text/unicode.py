@@ -24,6 +24,8 @@ CODE_POINTS = 0x110000
 
 _Ranges = tuple[tuple[int, int], ...]
 HAN: _Ranges = ((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
+#: The same, to stand between the brackets of a regular expression.
+HAN_CLASS = "".join(f"{chr(low)}-{chr(high)}" for low, high in HAN)
 _THAI_LAO, _MYANMAR, _KHMER = (0xE00, 0xEFF), (0x1000, 0x109F), (0x1780, 0x17FF)
 _UNSPACED = (*HAN, _THAI_LAO, _MYANMAR, _KHMER, (0x3005, 0x3007), (0x3040, 0x31FF))
 _HANGUL = (0xAC00, 0xD7A3)

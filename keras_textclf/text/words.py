@@ -15,7 +15,7 @@ from keras_textclf.text.hashing import hash_runs, prefix_hashes
 from keras_textclf.text.matching import longest_match, room_left, walk
 from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import Tokens, scan, token_spans
-from keras_textclf.text.unicode import HAN, word_folding
+from keras_textclf.text.unicode import HAN_CLASS, word_folding
 from keras_textclf.text.vocabulary import (
     RESERVED_KEYS,
     UNKNOWN,
@@ -32,7 +32,7 @@ LONGEST_CHINESE_WORD = 6
 #: Stands in the vocabulary for a word that is not spelled out.
 UNSPELLED = "[RARE]"
 _RESERVED_WORDS = ["[PAD]", "[UNK]"]
-_HAN = "[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in HAN) + "]"
+_HAN = f"[{HAN_CLASS}]"
 _CHINESE_WORD = re.compile(f"{_HAN}{{2,{LONGEST_CHINESE_WORD}}}")
 
 

@@ -1,6 +1,7 @@
 """Which rows of a model's tables matter most, and what each costs in a TFLite file."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from keras_textclf.classifier import TextClassifier
+from keras_textclf.data.examples import chunk_slices
 from keras_textclf.export.four_bits import as_four_bits
 from keras_textclf.layers.bag import FeatureWeights
 from keras_textclf.text.featurizer import LearnedFeaturizer, TextChunks, VocabularyFeaturizer
@@ -55,9 +57,16 @@ def stored_bytes(weight: keras.Variable, quantize: bool = True) -> float:
 
 
 class Pruner:
-    """Ranks the rows of all of a model's vocabularies by their worth per byte of an int8 file."""
+    """Ranks the rows of all of a model's vocabularies by their worth per byte of an int8 file.
 
-    def __init__(self, model: TextClassifier) -> None:
+    An encoder's pieces are counted in the texts that the model holds, and in `more`.
+    """
+
+    def __init__(self, model: TextClassifier, more: Sequence[str] = ()) -> None:
+        def chunks() -> Iterator[Sequence[str]]:
+            yield from model.memory.text_chunks()
+            yield from (more[rows] for rows in chunk_slices(more))
+
         self.model = model
         self.size = estimated_size(model, quantize=True)
         self._worth: dict[str, np.ndarray] = {}
@@ -65,7 +74,7 @@ class Pruner:
         costs = [np.zeros(0)]
         for name, featurizer in model.featurizers.items():
             if isinstance(featurizer, VocabularyFeaturizer) and featurizer.can_be_pruned:
-                importance = _importance(model, name, featurizer)
+                importance = _importance(model, name, featurizer, chunks)
                 self._featurizers[name] = featurizer
                 tables = tables_of(model, name)
                 cost = KEY_BYTES + sum(min(stored_bytes(t.table) / t.size, t.dim) for t in tables)
@@ -108,9 +117,11 @@ class Pruner:
                 table.table.assign(table.table.numpy() / max(share, _LEAST_EVIDENCE))
 
 
-def _importance(model: TextClassifier, name: str, featurizer: VocabularyFeaturizer) -> np.ndarray:
+def _importance(
+    model: TextClassifier, name: str, featurizer: VocabularyFeaturizer, chunks: TextChunks
+) -> np.ndarray:
     """Each id's share of the harm that losing ids does; infinite for those that must stay."""
-    importance = expected_counts(featurizer, model.memory.text_chunks)
+    importance = expected_counts(featurizer, chunks)
     # A lost word becomes the unknown word or nothing. A lost piece is spelled with other pieces,
     # so its own vector says little about the harm.
     if isinstance(featurizer, LearnedFeaturizer):

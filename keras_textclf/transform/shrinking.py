@@ -2,6 +2,7 @@
 
 import itertools
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -117,7 +118,7 @@ def shrink(
             "model holds none. Give some like those that it learned, as unlabeled."
         )
     else:
-        small = fit_into(model, limit, format=format)
+        small = fit_into(model, limit, format=format, unlabeled=more)
     if small.model is not model and model.scope_threshold is not None:
         if measured_on == _MADE_UP:
             raise InputError("To prune a model that abstains, give texts like those it learned.")
@@ -171,7 +172,11 @@ def convert(model: TextClassifier, quantize: bool, format: str = "litert") -> Co
 
 
 def fit_into(
-    model: TextClassifier, limit: int, always_quantize: bool = False, format: str = "litert"
+    model: TextClassifier,
+    limit: int,
+    always_quantize: bool = False,
+    format: str = "litert",
+    unlabeled: Sequence[str] = (),
 ) -> Converted:
     """The least changed model whose real file fits. Each conversion corrects the estimate."""
     model.check_finite()
@@ -179,7 +184,7 @@ def fit_into(
     may_fit = not always_quantize and estimated_size(model, False) <= 1.1 * room
     if may_fit and (whole := convert(model, False, format)).size <= room:
         return whole
-    pruner, best = Pruner(model), None
+    pruner, best = Pruner(model, unlabeled), None
     rows = pruner.rows_over(_AIM * room) if pruner.size > 1.02 * room else 0
     for attempt in itertools.count(1):
         found = convert(pruner.without(rows) if rows else model, True, format)

@@ -16,13 +16,12 @@ from keras_textclf.data.examples import Examples
 from keras_textclf.models import get_builder
 from keras_textclf.models._options import options_of
 from keras_textclf.models._task import Lessons
-from keras_textclf.text.unicode import HAN
+from keras_textclf.text.unicode import HAN_CLASS
 from keras_textclf.training.forecast import readings, seconds_per_text
 from keras_textclf.transform.surgery import carry_description
 from keras_textclf.transform.vectors import ENCODER_WORDS, bert_vectors
 
-_HAN = "".join(f"{chr(low)}-{chr(high)}" for low, high in HAN)
-_WORD = re.compile(rf"(?:[{_HAN}]|[^\s{_HAN}]+)\s*")
+_WORD = re.compile(rf"(?:[{HAN_CLASS}]|[^\s{HAN_CLASS}]+)\s*")
 #: This share of the texts, and at most this many, only show how sure a student may be.
 _CHECKED_SHARE, _MOST_CHECKED = 0.05, 1000
 #: Words are made up until there are this many for each real one, or this many in all.

@@ -87,11 +87,15 @@ def test_an_encoder_fits_any_size_and_keeps_its_answers(limit, architecture, tmp
     assert shrunk.after >= shrunk.before - 0.05 > 0.85
 
 
-def test_a_saved_encoder_asks_for_texts_and_keeps_their_words(tmp_path):
+@pytest.mark.parametrize("limit", [1_200_000, 2_400_000])
+def test_a_saved_encoder_asks_for_texts_and_keeps_their_words(limit, tmp_path):
     trained("bert").save(tmp_path / "m.keras")
     model = ktc.load_model(tmp_path / "m.keras")
     with pytest.raises(ktc.InputError, match="Give some like those that it learned, as unlabeled"):
         ktc.shrink(model, "500KB")
-    shrunk = ktc.shrink(model, "1.2MB", *NEW_ROWS, unlabeled=tickets(60, seed=2)[0])
-    assert shrunk.size <= 1_200_000
+    shrunk = ktc.shrink(model, limit, *NEW_ROWS, unlabeled=tickets(60, seed=2)[0])
+    assert shrunk.size <= limit
+    assert ("4-bit weights" in str(shrunk)) == (limit < 2_000_000)
+    pieces = shrunk.model.tokenize(NEW_ROWS[0])["pieces"]
+    assert (pieces > 0).sum() == (model.tokenize(NEW_ROWS[0])["pieces"] > 0).sum()
     assert shrunk.after >= shrunk.before - 0.05 > 0.85

@@ -259,7 +259,7 @@ class Transformer(Net):
 
 
 class Bert(Net):
-    word_dropout, label_smoothing, rate, label_power, epochs = 0, 0, 1e-4, 0, 3
+    word_dropout, label_smoothing, rate, label_power, epochs = 0, 0, 1e-4, 0.2, 2
 
     def __init__(self, size: Size) -> None:
         from transformers import BertModel
