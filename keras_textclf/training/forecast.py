@@ -13,9 +13,9 @@ from keras_textclf.layers.bert import Encoder
 from keras_textclf.layers.lookup import Frozen, Table
 
 _TIMED_TOKENS = 1000
-#: Training on a text costs about this many times as much as classifying it: in general, and with
-#: an encoder's products in bfloat16.
-_TRAINING_COST, _BFLOAT16_COST = 3.3, 2.4
+#: Training on a text costs about this many times as much as classifying it: in general, for an
+#: encoder, and for one whose products are in bfloat16.
+_TRAINING_COST, _ENCODER_COST, _BFLOAT16_COST = 3.3, 4.0, 3.0
 
 
 def seconds_per_text(model: Network, corpus: Corpus) -> float:
@@ -38,8 +38,9 @@ def frozen_share(model: Network) -> float:
 
 
 def training_cost(model: Network) -> float:
-    is_quicker = layers_of(model, Encoder) and kernels.has_bfloat16()
-    return _BFLOAT16_COST if is_quicker else _TRAINING_COST
+    if not layers_of(model, Encoder):
+        return _TRAINING_COST
+    return _BFLOAT16_COST if kernels.has_bfloat16() else _ENCODER_COST
 
 
 def readings(model: Network, epochs: float, frozen: float | None = None) -> float:
