@@ -29,6 +29,8 @@ from keras_textclf.transform.teaching import Course
 _MEASURED_TOKENS = 12_000
 #: In choosing what narrower vectors keep, no piece counts as more than this many.
 _MOST_WEIGHT = 30
+#: A few texts would overfit that choice, so all pieces share what they lack of this many.
+_LEAST_USAGE = 10_000
 
 
 def compress(
@@ -100,7 +102,8 @@ def _usage(checkpoint: Checkpoint, texts: Sequence[str]) -> np.ndarray:
     pieces = checkpoint.featurizer
     counts = expected_counts(pieces, lambda: (texts[rows] for rows in chunk_slices(texts)))
     counts[[pieces.opening, pieces.closing]] = np.inf
-    return np.minimum(counts, _MOST_WEIGHT)
+    usage = np.minimum(counts, _MOST_WEIGHT)
+    return usage + max(_LEAST_USAGE - usage.sum(), 0) / len(usage)
 
 
 def _factorised(

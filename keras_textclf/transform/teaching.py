@@ -24,6 +24,8 @@ from keras_textclf.transform.vectors import ENCODER_WORDS, bert_vectors
 _WORD = re.compile(rf"(?:[{HAN_CLASS}]|[^\s{HAN_CLASS}]+)\s*")
 #: This share of the texts, and at most this many, only show how sure a student may be.
 _CHECKED_SHARE, _MOST_CHECKED = 0.05, 1000
+#: A temperature that is fitted to fewer would be worse than none.
+_LEAST_CHECKED = 20
 #: Words are made up until there are this many for each real one, or this many in all.
 _MADE_UP_RATIO, _MOST_MADE_UP = 6, 600_000
 #: In a made-up text, this share of the words are drawn at random.
@@ -55,7 +57,9 @@ class Course:
         seen = set(known)
         texts = known + [text for text in dict.fromkeys(unlabeled) if text not in seen]
         order = np.random.default_rng(teacher.description.seed).permutation(len(texts))
-        count = min(int(_CHECKED_SHARE * len(texts)), _MOST_CHECKED) if checks else 0
+        count = min(int(_CHECKED_SHARE * len(texts)), _MOST_CHECKED)
+        if not checks or count < _LEAST_CHECKED:
+            count = 0
         checked, kept = np.split(order, [count])
         self.texts, self._checked = ([texts[row] for row in rows] for rows in (kept, checked))
         truth = np.zeros((len(texts), len(head.names)), np.float32)
