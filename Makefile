@@ -44,8 +44,9 @@ test-contract: .venv/.installed-for-tests
 test-rest: .venv/.installed-for-tests
 	KERAS_BACKEND=tensorflow $(BIN)/pytest -q $(addprefix --ignore=,$(ON_EVERY_BACKEND))
 
+# Beside another suite, PyTorch's second thread mostly spins, waiting for a core.
 test-jax test-torch: test-%: .venv/.installed-for-tests
-	KERAS_BACKEND=$* $(BIN)/pytest -q $(ON_EVERY_BACKEND)
+	OMP_NUM_THREADS=1 KERAS_BACKEND=$* $(BIN)/pytest -q $(ON_EVERY_BACKEND)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
