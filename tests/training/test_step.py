@@ -67,7 +67,8 @@ def test_other_ways_to_run_the_step_give_the_same_model():
         return model.predict(TEXTS)
 
     usual = trained()
-    np.testing.assert_allclose(trained(steps_per_execution=2), usual, atol=1e-5)
+    if keras.backend.backend() != "torch":  # Keras has no such option there.
+        np.testing.assert_allclose(trained(steps_per_execution=2), usual, atol=1e-5)
     np.testing.assert_allclose(trained(run_eagerly=True, jit_compile=False), usual, atol=1e-5)
 
 
