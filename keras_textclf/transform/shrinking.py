@@ -110,9 +110,10 @@ def shrink(
         raise InputError("A model built with vocab_size= has no export to shrink.")
     texts, labels, measured_on = _evidence(model, texts, labels)
     more = [] if unlabeled is None else as_texts(unlabeled, "unlabeled")
-    if needs_compression(model, limit) and (model.memory.examples or more):
+    is_too_large = needs_compression(model, limit)
+    if is_too_large and (model.memory.examples or more):
         small = fit_into(_smaller_encoder(model, limit, more, format, verbose), limit, True, format)
-    elif needs_compression(model, limit) and Pruner(model).sizes[-1] > limit:
+    elif is_too_large and Pruner(model).sizes[-1] > limit:
         raise InputError(
             f"To fit {format_size(limit)} this encoder must be adapted to your texts, and a saved "
             "model holds none. Give some like those that it learned, as unlabeled."
