@@ -51,6 +51,14 @@ def vectors_of(words):
     return vectors
 
 
+def test_the_words_beside_elmo_hold_no_part_of_a_rare_identifier():
+    words, other = (
+        build_tiny("elmo", *with_secrets(secrets)).featurizers["words"]
+        for secrets in (SECRETS.keys(), SECRETS.values())
+    )
+    np.testing.assert_equal(words.state(), other.state())
+
+
 @pytest.mark.parametrize(
     ("name", "options"),
     [

@@ -13,7 +13,7 @@ from keras_textclf.core.description import Description
 from keras_textclf.core.recipe import Recipe
 from keras_textclf.core.scope import familiarity_of
 from keras_textclf.data.corpus import Arrays, Corpus, Runner
-from keras_textclf.data.examples import as_texts, chunk_slices
+from keras_textclf.data.examples import as_texts, in_chunks
 from keras_textclf.errors import InputError
 from keras_textclf.heads import Head
 from keras_textclf.layers.base import layers_of
@@ -134,7 +134,9 @@ class Network(Predictor, keras.Model):
     def _after_frozen(self, output: Tensor) -> keras.Model:
         features = layers_of(self, Frozen)[0].output
         given = keras.Input(features.shape[1:], name=FROZEN)
-        return keras.Model({FROZEN: given}, keras.Model(features, output)(given))
+        others = {name: self.input[name] for name in list(self.featurizers)[1:]}
+        after = keras.Model([features, *others.values()], output)
+        return keras.Model({FROZEN: given, **others}, after([given, *others.values()]))
 
     def runner(self, part: Literal["whole", "frozen", "tail"] = "whole") -> Runner:
         """A compiled function. "whole" and "tail" give logits; "frozen" gives the tail's input."""
@@ -145,7 +147,8 @@ class Network(Predictor, keras.Model):
         if part == "tail":
             graph = self._after_frozen(self.calibration.input)
         elif part == "frozen":
-            graph = keras.Model(self.input, layers_of(self, Frozen)[0].output)
+            first = next(iter(self.featurizers))
+            graph = keras.Model({first: self.input[first]}, layers_of(self, Frozen)[0].output)
         else:
             graph = keras.Model(self.input, self.calibration.input)
         on_cpu = not kernels.on_gpu()
@@ -218,7 +221,7 @@ class Network(Predictor, keras.Model):
     def _corpora(self, x: Any) -> Iterator[Corpus]:
         if not isinstance(x, Mapping):
             texts = as_texts(x, ids=self.takes_ids, columns=self.text_columns)
-            for rows in chunk_slices(texts, _PREDICT_CHARACTERS):
-                yield Corpus.of(self.featurizers, texts[rows])
+            for chunk in in_chunks(texts, _PREDICT_CHARACTERS):
+                yield Corpus.of(self.featurizers, chunk)
         elif len(next(iter((arrays := self.as_inputs(x)).values()))):
             yield Corpus.of_arrays(arrays)

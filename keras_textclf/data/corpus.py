@@ -132,14 +132,19 @@ class Corpus:
         return result
 
     def features(self, runner: "Runner", name: str) -> "Corpus":
-        """A corpus of the runner's outputs, which are [rows, time, ...] with zeros for padding."""
+        """With the runner's outputs in place of the first input. They are [rows, time, ...], with
+        zeros for padding."""
         longest = max(featurizer.max_length for featurizer in self.featurizers.values())
         corpus = Corpus({name: Featurizer(longest)}, _FEATURES_IN_MEMORY)
         order = []
         for batch, output in self.run(runner, np.arange(len(self.lengths))):
             corpus.stores[name].append(_unpadded(output))
             order.append(batch)
-        return corpus.close(np.concatenate(order))
+        corpus.close(np.concatenate(order))
+        others = dict(list(self.featurizers.items())[1:])
+        corpus.featurizers = {**corpus.featurizers, **others}
+        corpus.stores |= {other: self.stores[other] for other in others}
+        return corpus
 
 
 def _unpadded(array: np.ndarray) -> Ragged:

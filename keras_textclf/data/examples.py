@@ -103,6 +103,10 @@ def chunk_slices(texts: Sequence[Any], size: int = CHUNK_SIZE) -> list[slice]:
     return [slice(start, end) for start, end in itertools.pairwise(bounds) if end > start]
 
 
+def in_chunks(texts: Sequence[Any], size: int = CHUNK_SIZE) -> Iterator[Any]:
+    return (texts[rows] for rows in chunk_slices(texts, size))
+
+
 class Examples:
     """Labelled texts: two sequences, a frame, or a source of (text, label) that can be read again.
 
@@ -163,7 +167,7 @@ class Examples:
         return (labels for _, labels in self.blocks())
 
     def text_chunks(self) -> Iterator[list[Any]]:
-        return (texts[rows] for texts, _ in self.blocks() for rows in chunk_slices(texts))
+        return (chunk for texts, _ in self.blocks() for chunk in in_chunks(texts))
 
     def in_memory(self) -> tuple[list[Any], list[Any]]:
         texts, labels = zip(*self.blocks(), strict=True)

@@ -62,6 +62,10 @@ def drop(rate: float) -> keras.Layer:
     return keras.layers.Dropout(rate, seed=next_seed())
 
 
+def scale(factor: float) -> keras.Layer:
+    return keras.layers.Rescaling(factor)
+
+
 def dense(units: int, activation: str | None = None, start: str = "glorot_uniform") -> keras.Layer:
     return keras.layers.Dense(units, activation, kernel_initializer=initializer(start))
 
@@ -121,7 +125,7 @@ def tanh_max_over_time(in_context: Tokens, words: Tokens, units: int) -> Tensor:
 
 
 def max_over_time(tokens: Tokens) -> Tensor:
-    """Of vectors that have been through a ReLU."""
+    """Padding counts as zeros, so a ReLU must come before or after it."""
     return MaxOverTime()(tokens.sequence(), tokens.mask)
 
 

@@ -89,7 +89,8 @@ class Expand(Weightless):
 class Frozen(Weightless):
     """Marks a [batch, time, ...] tensor that training cannot change, so `fit` computes it once.
 
-    Nothing after this layer may use anything before it. Padding must be all zeros.
+    It depends on the model's first input alone, and nothing after this layer may use anything
+    before it. Padding must be all zeros.
     """
 
     def call(self, features: Tensor) -> Tensor:

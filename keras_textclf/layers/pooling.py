@@ -27,7 +27,7 @@ class MeanOverTime(Weightless):
 
 @register
 class MaxOverTime(Weightless):
-    """Of features that are never negative."""
+    """Padding counts as zeros."""
 
     def call(self, x: Tensor, mask: Tensor) -> Tensor:
         return ops.max(x * _ones(mask, x), axis=1)

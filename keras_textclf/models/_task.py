@@ -13,7 +13,7 @@ from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.description import Description
 from keras_textclf.core.network import add_head
 from keras_textclf.core.recipe import Recipe
-from keras_textclf.data.examples import Examples, as_texts, chunk_slices
+from keras_textclf.data.examples import Examples, as_texts, in_chunks
 from keras_textclf.errors import InputError
 from keras_textclf.heads import Head, SingleLabel, head_for
 from keras_textclf.layers.blocks import Tokens, concatenate
@@ -28,6 +28,8 @@ from keras_textclf.text.words import WordFeaturizer
 RANDOM_SCALE, PRETRAINED_SCALE = 0.02, 0.1
 #: What the vectors that are found in the training texts are multiplied by.
 LATENT_SCALE = 0.08
+#: Brings word vectors to a size at which an LSTM's gates tell them apart from the first step.
+WORD_GAIN = 5.0
 #: For each `embeddings_mode`, the name of each table of word vectors and whether it trains.
 _CHANNELS = {
     "static": {"embedding": False},
@@ -79,7 +81,7 @@ class Task:
     def chunks(self) -> Iterator[Sequence[str]]:
         """The texts to learn a vocabulary from."""
         yield from self.examples.text_chunks() if self.examples else ()
-        yield from (self.unlabeled[rows] for rows in chunk_slices(self.unlabeled))
+        yield from in_chunks(self.unlabeled)
 
     def input(self, name: str, featurizer: Featurizer) -> Tensor:
         self.featurizers[name] = featurizer
@@ -97,6 +99,7 @@ class Task:
         kind: type[Table] = Table,
         mode: str = "tuned",
         latent_scale: float = LATENT_SCALE,
+        reader: type[WordFeaturizer] = WordFeaturizer,
     ) -> Tokens:
         """The texts' words as vectors, pretrained or found in the texts as the options say."""
         dim = self.options.get("embedding_dim")
@@ -106,7 +109,7 @@ class Task:
         if self.takes_ids:
             ids = IdFeaturizer(self.max_length or 1 << 16, self.options["vocab_size"])
             return self.lookup("words", ids, kind(ids.size, dim, RANDOM_SCALE, name="embedding"))[0]
-        featurizer, words = WordFeaturizer.learn_with_words(self.chunks, self.max_length)
+        featurizer, words = reader.learn_with_words(self.chunks, self.max_length)
         vectors = latent_scale * latent_vectors(featurizer, words, self.chunks, dim, self.seed)
         noise = np.random.default_rng(self.seed).standard_normal(vectors.shape, np.float32)
         vectors += noise * (RANDOM_SCALE / 2 if vectors.any() else RANDOM_SCALE)

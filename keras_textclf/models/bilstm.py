@@ -1,4 +1,4 @@
-"""A stacked bidirectional LSTM, read out at the ends of every layer."""
+"""A bidirectional LSTM with the maximum over time (Conneau et al. 2017)."""
 
 from typing import Any, Unpack
 
@@ -6,11 +6,11 @@ import keras
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.recipe import Recipe
-from keras_textclf.layers.blocks import bilstm, concatenate, drop, final_states
+from keras_textclf.layers.blocks import bilstm, concatenate, drop, max_over_time, scale
 from keras_textclf.models._options import WordOptions, builder
-from keras_textclf.models._task import Task
+from keras_textclf.models._task import WORD_GAIN, Task
 
-RECIPE = Recipe(predict_tokens=32_768)
+RECIPE = Recipe(learning_rate=9e-4, table_rate=0.01, predict_tokens=32_768)
 
 
 @builder
@@ -18,28 +18,28 @@ def build_bilstm(
     texts: Any = None,
     labels: Any = None,
     *,
-    units: int = 64,
-    layers: int = 2,
+    units: int = 96,
+    layers: int = 1,
     dropout: float = 0.5,
-    embedding_dropout: float = 0.3,
+    embedding_dropout: float = 0.5,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
-    """A stack of bidirectional LSTMs, read out by the final states of every layer and direction.
+    """One or more bidirectional LSTMs, read out by the maximum of each state over the text.
 
     Args:
         units: The width of each direction.
         layers: The height of the stack.
 
     Example:
-        model = ktc.build_bilstm(texts, labels, layers=1)
+        model = ktc.build_bilstm(texts, labels, layers=2)
         model.fit()
         model.classify(["I was charged twice"])
     """
     task = Task("bilstm", texts, labels, options)
-    tokens = task.words(default_dim=128).map(drop(embedding_dropout))
-    states = []
+    tokens = task.words(default_dim=128).map(scale(WORD_GAIN)).map(drop(embedding_dropout))
+    maxima = []
     for _ in range(layers):
-        forward, backward = bilstm(tokens, units)
-        states.append(final_states(forward, backward))
-        tokens = concatenate(forward, backward)
-    return task.classifier(drop(dropout)(keras.layers.concatenate(states)), RECIPE)
+        tokens = concatenate(*bilstm(tokens, units))
+        maxima.append(max_over_time(tokens))
+    vector = keras.layers.ReLU()(keras.layers.concatenate(maxima))
+    return task.classifier(drop(dropout)(vector), RECIPE)

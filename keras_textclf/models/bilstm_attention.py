@@ -4,11 +4,11 @@ from typing import Any, Unpack
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.recipe import Recipe
-from keras_textclf.layers.blocks import add, attention, bilstm, drop
+from keras_textclf.layers.blocks import add, attention, bilstm, drop, scale
 from keras_textclf.models._options import WordOptions, builder
-from keras_textclf.models._task import Task
+from keras_textclf.models._task import WORD_GAIN, Task
 
-RECIPE = Recipe(predict_tokens=32_768)
+RECIPE = Recipe(learning_rate=9e-4, table_rate=0.01, predict_tokens=32_768)
 
 
 @builder
@@ -18,7 +18,7 @@ def build_bilstm_attention(
     *,
     units: int = 96,
     dropout: float = 0.5,
-    embedding_dropout: float = 0.3,
+    embedding_dropout: float = 0.5,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
     """A BiLSTM whose directions are summed, and then averaged by attention.
@@ -34,6 +34,6 @@ def build_bilstm_attention(
         model.classify(["I was charged twice"])
     """
     task = Task("bilstm_attention", texts, labels, options)
-    words = task.words(default_dim=128).map(drop(embedding_dropout))
+    words = task.words(default_dim=128).map(scale(WORD_GAIN)).map(drop(embedding_dropout))
     vector = attention(add(*bilstm(words, units)))
     return task.classifier(drop(dropout)(vector), RECIPE)

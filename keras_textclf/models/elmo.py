@@ -6,14 +6,16 @@ from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.recipe import Recipe
 from keras_textclf.files import PathLike
 from keras_textclf.layers.bilm import ScalarMix
-from keras_textclf.layers.blocks import Tokens, add, attention, bilstm, drop
+from keras_textclf.layers.blocks import Tokens, add, attention, bilstm, concatenate, drop, scale
 from keras_textclf.layers.lookup import Frozen, NonZero
 from keras_textclf.models._options import Options, builder
 from keras_textclf.models._task import Task
 from keras_textclf.pretrained.elmo import DEFAULT_SOURCE, load_elmo
-from keras_textclf.text.characters import ElmoFeaturizer
+from keras_textclf.text.characters import ElmoFeaturizer, ElmoWordFeaturizer
 
-RECIPE = Recipe(batch_size=32, learning_rate=1e-3, predict_tokens=2048)
+RECIPE = Recipe(batch_size=64, learning_rate=1e-3, table_rate=0.004, predict_tokens=2048)
+#: Brings the word vectors to the size of the biLM's.
+_WORD_GAIN = 12.0
 
 
 @builder
@@ -23,11 +25,12 @@ def build_elmo(
     *,
     source: str | PathLike = DEFAULT_SOURCE,
     trainable: bool = False,
-    units: int = 128,
-    dropout: float = 0.3,
+    units: int = 96,
+    dropout: float = 0.5,
     **options: Unpack[Options],
 ) -> TextClassifier:
-    """A pretrained biLM, a learned mix of its layers, then a BiLSTM with attention.
+    """A pretrained biLM, a learned mix of its layers beside trained word vectors, then a BiLSTM
+    with attention.
 
     Args:
         source: A folder with AllenNLP's options and weights files, or a TF-Hub handle or folder.
@@ -45,6 +48,8 @@ def build_elmo(
     layers = bilm(task.input("elmo", ElmoFeaturizer.learn(task.chunks, task.max_length)))
     if not trainable:
         layers = Frozen()(layers)
-    tokens = Tokens.of(ScalarMix()(layers), NonZero()(layers)).map(drop(dropout))
+    in_context = Tokens.of(ScalarMix()(layers), NonZero()(layers))
+    words = task.words(default_dim=128, reader=ElmoWordFeaturizer).map(scale(_WORD_GAIN))
+    tokens = concatenate(in_context, words.with_sequence(words.sequence())).map(drop(dropout))
     vector = attention(add(*bilstm(tokens, units)))
     return task.classifier(drop(dropout)(vector), RECIPE)

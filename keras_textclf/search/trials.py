@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.data.examples import Examples, chunk_slices
+from keras_textclf.data.examples import Examples, in_chunks
 from keras_textclf.data.splits import Splitter, default_share, strata_of
 from keras_textclf.errors import ExportError, InputError, TrainingError
 from keras_textclf.evaluation.held_out import HeldOut
@@ -34,7 +34,7 @@ class Split:
         self.texts, self.labels, self.seed = texts, labels, seed
         self.head = head_for([labels])
         cells = self.head.cells(self.head.harden(self.head.encode(labels)))
-        signatures = Signatures.joined([Signatures.of(texts[rows]) for rows in chunk_slices(texts)])
+        signatures = Signatures.joined([Signatures.of(chunk) for chunk in in_chunks(texts)])
         splitter = Splitter(cells, signatures.groups(strata_of(cells, len(texts))), seed)
         if count > 1:
             self.folds = splitter.folds(count)

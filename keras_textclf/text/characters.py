@@ -12,7 +12,7 @@ from keras_textclf.text.arrays import NUMPY, Array, ArrayOps, code_points
 from keras_textclf.text.featurizer import Featurizer, LearnedFeaturizer, TextChunks, length_fields
 from keras_textclf.text.ragged import Ragged
 from keras_textclf.text.scanning import fold, scan, token_spans
-from keras_textclf.text.unicode import SPACE, word_folding
+from keras_textclf.text.unicode import KINDS, SPACE, word_folding
 from keras_textclf.text.utf8 import utf8
 from keras_textclf.text.vocabulary import (
     RESERVED_KEYS,
@@ -22,6 +22,7 @@ from keras_textclf.text.vocabulary import (
     TextCounter,
     text_hashes,
 )
+from keras_textclf.text.words import WordFeaturizer
 
 #: The 69 characters of Zhang, Zhao and LeCun 2015. A space is not one of them.
 ALPHABET = string.ascii_lowercase + string.digits + string.punctuation + "\n"
@@ -154,3 +155,21 @@ class ElmoFeaturizer(Featurizer):
         ids = xp.where(slots == lengths + 1, self._END, ids)
         ids = xp.where(slots > lengths + 1, self._FILLER, ids)
         return Ragged.split(xp, xp.where(lengths > 0, ids + 1, 0), tokens.is_end)
+
+
+@dataclass(eq=False)
+class ElmoWordFeaturizer(WordFeaturizer):
+    """An id for each of `ElmoFeaturizer`'s words. It reads an identifier in parts, as that does,
+    but learns none of them."""
+
+    _learns_chinese_words: ClassVar[bool] = False
+
+    @classmethod
+    def learn_with_words(
+        cls, chunks: TextChunks, max_length: int | None, lexicon: Self | None = None
+    ) -> tuple[Self, list[str]]:
+        learned, words = super().learn_with_words(chunks, max_length, lexicon)
+        # Characters are folded as for any vocabulary, but are of the kinds by which ELMo cuts.
+        folding = word_folding() // KINDS * KINDS + word_folding(cased=True) % KINDS
+        lengths = length_fields(max_length, ELMO_LENGTH)
+        return dataclasses.replace(learned, folding=folding, **lengths), words

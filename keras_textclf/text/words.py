@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -40,6 +40,7 @@ _CHINESE_WORD = re.compile(f"{_HAN}{{2,{LONGEST_CHINESE_WORD}}}")
 class WordFeaturizer(LearnedFeaturizer):
     spelling: np.ndarray  # The words in UTF-8, one a line.
     join_chinese: bool = False  # Whether runs of Han are cut into the vocabulary's words.
+    _learns_chinese_words: ClassVar[bool] = True
 
     @classmethod
     def of(cls, words: Sequence[str]) -> tuple[Self, np.ndarray]:
@@ -69,7 +70,7 @@ class WordFeaturizer(LearnedFeaturizer):
         cls, chunks: TextChunks, max_length: int | None, lexicon: Self | None = None
     ) -> tuple[Self, list[str]]:
         """As `learn`, and every word by id, even those that the featurizer does not spell out."""
-        segmented = cls.of(_segmented_words(chunks()))[0]
+        segmented = cls.of(_segmented_words(chunks()) if cls._learns_chinese_words else [])[0]
         lexicon = segmented if lexicon is None else lexicon.extend(segmented)
         lexicon = dataclasses.replace(lexicon, **length_fields(max_length, MAX_LENGTH))
         counter, texts_with = VocabularyCounter(MAX_WORDS), TextCounter(WORD_TEXTS, 5 * MAX_WORDS)

@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_textclf.backend import kernels
 from keras_textclf.backend.cluster import place
-from keras_textclf.core.network import FROZEN, Network
+from keras_textclf.core.network import Network
 from keras_textclf.data.batches import distinct_ids, training_batches
 from keras_textclf.data.corpus import Arrays, Corpus
 from keras_textclf.errors import InputError
@@ -33,7 +33,8 @@ class Batcher:
         names = [source_of(model, layer).name for layer in layers_of(model, Distinct)]
         self._scratch = {
             name: np.empty(getattr(model.featurizers[name], "size", 0), np.int32)
-            for name in ([] if FROZEN in data.corpus.stores else names)
+            for name in names
+            if name in data.corpus.stores
         }
         self._distinct_sizes: dict[Any, int] = {}
         self._widths = None

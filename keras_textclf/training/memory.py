@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keras_textclf.data.corpus import Corpus
-from keras_textclf.data.examples import Examples, chunk_slices
+from keras_textclf.data.examples import Examples, in_chunks
 from keras_textclf.evaluation.held_out import HeldOut
 
 
@@ -53,6 +53,6 @@ class Memory:
 
     def text_chunks(self) -> Iterator[list[str]]:
         """The texts that the model has learned from, if it still holds any."""
-        if (texts := self.taught_on) is not None:
-            return (texts[rows] for rows in chunk_slices(texts))
+        if self.taught_on is not None:
+            return in_chunks(self.taught_on)
         return self.examples.text_chunks() if self.examples else iter(())

@@ -30,13 +30,13 @@ class Lookup:
         for table in layers_of(model, NormalizedTable):
             table.measure(ops.convert_to_tensor(model.optimizer.iterations))
         self.distinct = {}
-        for layer in layers_of(self.graph, Distinct):
+        for layer in layers_of(model, Distinct):
             name = source_of(model, layer).name
             if f"{name}/distinct" in x:
                 self.distinct[layer] = x[f"{name}/distinct"], x[f"{name}/index"]
-            else:
+            elif name in x:
                 self.distinct[layer] = layer.split(x[name])
-        tables = layers_of(self.graph, Table) if isinstance(model.optimizer, RowSparseAdam) else []
+        tables = layers_of(model, Table) if isinstance(model.optimizer, RowSparseAdam) else []
         self.ids = {t: self.distinct[source_of(model, t)][0] for t in tables if t.trainable}
         self.vectors = [kernels.gather(table.table, ids) for table, ids in self.ids.items()]
         apart = {id(table.table) for table in self.ids}

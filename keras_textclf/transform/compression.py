@@ -12,7 +12,7 @@ import numpy as np
 
 from keras_textclf.backend import Tensor
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.data.examples import chunk_slices
+from keras_textclf.data.examples import in_chunks
 from keras_textclf.layers.base import given, layers_of
 from keras_textclf.layers.seeds import seeded
 from keras_textclf.models._task import Lessons, Task
@@ -100,7 +100,7 @@ def _round_to_four_bits(model: TextClassifier, texts: Sequence[str]) -> None:
 def _usage(checkpoint: Checkpoint, texts: Sequence[str]) -> np.ndarray:
     """How much each piece counts."""
     pieces = checkpoint.featurizer
-    counts = expected_counts(pieces, lambda: (texts[rows] for rows in chunk_slices(texts)))
+    counts = expected_counts(pieces, lambda: in_chunks(texts))
     counts[[pieces.opening, pieces.closing]] = np.inf
     usage = np.minimum(counts, _MOST_WEIGHT)
     return usage + max(_LEAST_USAGE - usage.sum(), 0) / len(usage)

@@ -12,7 +12,7 @@ from keras_textclf.transform.pruning import (
     estimated_size,
     stored_bytes,
 )
-from keras_textclf.transform.surgery import checkpoint_of
+from keras_textclf.transform.surgery import checkpoint_of, encoder_of
 
 #: The word table gets at least this share of the room. Its vectors are as wide as leaves room for
 #: this many pieces, and no narrower than the last number.
@@ -34,7 +34,7 @@ class Shape(NamedTuple):
 
 def needs_compression(model: TextClassifier, limit: int) -> bool:
     """Whether it is an encoder that int8 weights would leave too little room for its pieces."""
-    if model.description.architecture != "bert" or checkpoint_of(model).encoder.dim:
+    if model.description.architecture != "bert" or encoder_of(model).dim:
         return False
     pruner = Pruner(model)
     return pruner.rows_over(limit) > max(len(pruner.sizes) - _WANTED_PIECES, 0)
@@ -71,5 +71,5 @@ def _block_bytes(block: EncoderBlock, units: int) -> float:
 
 def is_cut(model: TextClassifier, shape: Shape) -> bool:
     """Whether a model of this shape loses layers or units, and so has to be trained again."""
-    blocks = checkpoint_of(model).encoder.blocks
+    blocks = encoder_of(model).blocks
     return (shape.depth, shape.hidden_dim) != (len(blocks), blocks[0].hidden_dim)

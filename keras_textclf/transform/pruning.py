@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.data.examples import chunk_slices
+from keras_textclf.data.examples import in_chunks
 from keras_textclf.export.four_bits import as_four_bits
 from keras_textclf.layers.bag import FeatureWeights
 from keras_textclf.text.featurizer import LearnedFeaturizer, TextChunks, VocabularyFeaturizer
@@ -65,7 +65,7 @@ class Pruner:
     def __init__(self, model: TextClassifier, more: Sequence[str] = ()) -> None:
         def chunks() -> Iterator[Sequence[str]]:
             yield from model.memory.text_chunks()
-            yield from (more[rows] for rows in chunk_slices(more))
+            yield from in_chunks(more)
 
         self.model = model
         self.size = estimated_size(model, quantize=True)

@@ -23,7 +23,7 @@ from keras_textclf.transform.compression import compress
 from keras_textclf.transform.encoder_shapes import needs_compression, shape_within
 from keras_textclf.transform.pruning import Pruner, estimated_size
 from keras_textclf.transform.sizes import format_size, parse_size
-from keras_textclf.transform.surgery import checkpoint_of, pieces_of
+from keras_textclf.transform.surgery import encoder_of, pieces_of
 from keras_textclf.transform.teaching import Course
 
 #: Names inside a file differ a little from one export to the next.
@@ -66,7 +66,7 @@ class Shrunk:
 
     @property
     def _weights(self) -> str:
-        is_compressed = pieces_of(self.model) and checkpoint_of(self.model).encoder.dim
+        is_compressed = pieces_of(self.model) and encoder_of(self.model).dim
         return ("4-bit" if is_compressed else "int8") if self.quantize else "float"
 
     def __str__(self) -> str:

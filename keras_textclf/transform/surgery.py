@@ -13,6 +13,7 @@ from keras_textclf.heads import Head
 from keras_textclf.layers.adversarial import NormalizedTable
 from keras_textclf.layers.bag import FeatureWeights
 from keras_textclf.layers.base import layers_of, source_of
+from keras_textclf.layers.bert import Encoder
 from keras_textclf.layers.lookup import Table
 from keras_textclf.layers.seeds import seeded
 from keras_textclf.models.bert import ENCODER, PIECES
@@ -36,14 +37,18 @@ def pieces_of(model: TextClassifier) -> list[str]:
     return [name for name, one in model.featurizers.items() if isinstance(one, PieceFeaturizer)]
 
 
+def encoder_of(model: TextClassifier) -> Encoder:
+    """The model's pretrained encoder; of an ensemble, the first."""
+    # In an ensemble, the names of a member's layers share a prefix.
+    return model.get_layer(pieces_of(model)[0].replace(PIECES, ENCODER))
+
+
 def checkpoint_of(model: TextClassifier) -> Checkpoint:
-    """The model's pretrained encoder as it now is; of an ensemble, the first."""
+    """That encoder as it now is, with its tokenizer and a copy of its word table."""
     name = pieces_of(model)[0]
     pieces: Any = model.featurizers[name]
-    # In an ensemble, the names of a member's layers share a prefix.
-    encoder = model.get_layer(name.replace(PIECES, ENCODER))
     table = tables_of(model, name)[0].table.numpy()
-    return Checkpoint(pieces, table, encoder, model.memory.encoder_words)
+    return Checkpoint(pieces, table, encoder_of(model), model.memory.encoder_words)
 
 
 def graph_from(config: dict[str, Any], *, seed: int) -> keras.Model:

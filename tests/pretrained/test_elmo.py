@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from keras import ops
 
+from keras_textclf.data.corpus import Corpus
 from keras_textclf.errors import InputError
 from keras_textclf.layers.bilm import BiLM
 from keras_textclf.pretrained.elmo import load_elmo, save_elmo
 from tests.elmo_files import character_ids, write_tiny_elmo
 from tests.elmo_module import write_hub_module
+from tests.samples import build_tiny, tickets
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +112,13 @@ def test_missing_and_damaged_files(tmp_path):
     (write_tiny_elmo(tmp_path) / "weights.hdf5").write_text("damaged")
     with pytest.raises(InputError, match="cannot load ELMo"):
         load_elmo(tmp_path)
+
+
+def test_words_train_beside_a_frozen_bilm_that_reads_each_text_once(monkeypatch):
+    model, read, features = build_tiny("elmo", *tickets(30)), [], Corpus.features
+    monkeypatch.setattr(Corpus, "features", lambda *a: read.append(1) or features(*a))
+    before = model.get_layer("embedding").table.numpy().copy()
+    history = model.fit(epochs=3, validation_data=tickets(30), verbose=0).history
+    assert len(read) == 2  # The training rows and the validation rows.
+    assert (model.get_layer("embedding").table.numpy() != before)[2:].any(axis=1).all()
+    assert model.assess(*tickets(30)).accuracy == pytest.approx(history["val_accuracy"][-1])

@@ -9,7 +9,12 @@ from hypothesis import strategies as st
 
 from keras_textclf.text import vocabulary
 from keras_textclf.text.arrays import NUMPY
-from keras_textclf.text.characters import ALPHABET, CharFeaturizer, ElmoFeaturizer
+from keras_textclf.text.characters import (
+    ALPHABET,
+    CharFeaturizer,
+    ElmoFeaturizer,
+    ElmoWordFeaturizer,
+)
 from keras_textclf.text.hashing import KeyIndex
 from keras_textclf.text.ngrams import NgramFeaturizer, SubwordFeaturizer
 from keras_textclf.text.scanning import token_spans
@@ -44,6 +49,18 @@ def test_words_match_plain_python(training, texts, max_length):
     assert dict(zip(words[2:], featurizer.counts[2:], strict=True)) == known
     expected = [[t if t in known else "[UNK]" for t in plain_tokens(x)][:max_length] for x in texts]
     assert words_of(featurizer, words, texts) == expected
+
+
+@given(st.lists(st.text(f"{LETTERS}19.@/_๑éİß\u0301") | st.text(), min_size=1, max_size=4))
+def test_elmo_has_a_word_id_for_each_word_that_it_spells(texts):
+    def chunks():
+        return [["我 喜欢 我 喜欢", *texts]]
+
+    spelled = ElmoFeaturizer.learn(chunks, None)
+    words = ElmoWordFeaturizer.learn(chunks, None).grown(chunks)
+    assert (words.max_length, words.tail_length) == (spelled.max_length, spelled.tail_length)
+    found, expected = (f.encode_texts([*texts, "我喜欢"]).lengths for f in (words, spelled))
+    assert found.tolist() == expected.tolist()
 
 
 @given(st.text(LETTERS, max_size=40))

@@ -24,9 +24,11 @@ def textcnn(x: Any, size: dict[str, Any]) -> Any:
 
 
 def bilstm(x: Any, size: dict[str, Any]) -> Any:
-    for _ in range(size["layers"] - 1):
+    maxima = []
+    for _ in range(size["layers"]):
         x = layers.Bidirectional(layers.LSTM(size["units"], return_sequences=True))(x)
-    return layers.Bidirectional(layers.LSTM(size["units"]))(x)
+        maxima.append(layers.GlobalMaxPooling1D()(x))
+    return layers.ReLU()(layers.Concatenate()(maxima))
 
 
 BODIES = {"textcnn": textcnn, "bilstm": bilstm}

@@ -144,17 +144,12 @@ class BiLSTM(Net):
         packed = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
         return rnn.pad_packed_sequence(self.lstms[layer](packed)[0], batch_first=True)[0]
 
-    def ends(self, states: Tensor, lengths: Tensor) -> list[Tensor]:
-        forward, backward = states.chunk(2, -1)
-        last = (lengths - 1)[:, None, None].expand(-1, 1, self.size["units"])
-        return [forward.gather(1, last)[:, 0], backward[:, 0]]
-
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
-        ends = []
+        maxima = []
         for layer in range(len(self.lstms)):
             x = self.states(x, lengths, layer)
-            ends += self.ends(x, lengths)
-        return torch.cat(ends, 1)
+            maxima.append(max_over_time(x[:, None].permute(0, 3, 1, 2)))
+        return torch.cat(maxima, 1).relu()
 
 
 class Attention(BiLSTM):
@@ -196,7 +191,10 @@ class Adversarial(BiLSTM):
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
         states = self.states(x, lengths)
-        return torch.cat([*self.ends(states, lengths), mean_over_time(states, lengths)], 1)
+        forward, backward = states.chunk(2, -1)
+        last = (lengths - 1)[:, None, None].expand(-1, 1, self.size["units"])
+        ends = forward.gather(1, last)[:, 0], backward[:, 0]
+        return torch.cat([*ends, mean_over_time(states, lengths)], 1)
 
     @torch.no_grad()
     def renew(self) -> None:
