@@ -15,8 +15,11 @@ from sklearn.metrics import roc_auc_score
 import keras_textclf as ktc
 from keras_textclf.labeling.auditing import audit_by
 from keras_textclf.models import get_builder
+from tools.accuracy_runs import Data, auto
 
 SEEDS, FLIPPED, KEEP, ROUNDS = (0, 1, 2), 0.05, 0.95, 7
+#: The budget of `auto_train` with no encoder.
+SECONDS = 60
 
 
 def read(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
@@ -83,13 +86,20 @@ def suggest(folder: Path, seed: int) -> dict[str, float]:
     return {name: trained(chosen).assess(*test).accuracy for name, chosen in picks.items()}
 
 
-def pile(folder: Path, seed: int, **options: bool) -> dict[str, float]:
-    """Accuracy of `auto_train` on 10 rows per label, with and without the other rows' texts."""
+def pile(folder: Path, seed: int, pretrained: bool = False) -> dict[str, float]:
+    """Accuracy of `auto_train` on 10 rows per label, with the other rows' texts as the pile."""
     (texts, labels), test = read(folder, "train"), read(folder, "test")
     chosen = few_of_each(labels, 10, seed)
-    train = partial(ktc.auto_train, texts[chosen], labels[chosen], seed=seed, verbose=0, **options)
-    piles = {"with the pile": texts[~chosen].tolist(), "without": None}
-    return {name: train(unlabeled=p)[0].assess(*test).accuracy for name, p in piles.items()}
+    few = Data(texts[chosen].tolist(), labels[chosen].tolist(), seed, folder)
+    with_pile = partial(auto, unlabeled=texts[~chosen].tolist(), pretrained=pretrained)
+    if pretrained:
+        runs = {"with the pile": with_pile(), "at 1 MB": with_pile(max_size="1MB")}
+    else:
+        runs = {
+            "with the pile": with_pile(time_budget=SECONDS),
+            "without": auto(time_budget=SECONDS),
+        }
+    return {name: run(few).assess(*test).accuracy for name, run in runs.items()}
 
 
 def cases(data: Path, pretrained: str | None) -> Iterator[tuple[str, partial]]:
@@ -99,7 +109,7 @@ def cases(data: Path, pretrained: str | None) -> Iterator[tuple[str, partial]]:
     for name in ["bert"] if pretrained else ["fasttext", "textcnn"]:
         yield f"clinc150, {name}", partial(scope, data / "clinc150", name, **options)
     yield "banking77", partial(suggest, data / "banking77")
-    for name in "banking77", "mr", "trec", "ag_news", "waimai_10k":
+    for name in ["banking77"] + ([] if pretrained else ["mr", "trec", "ag_news", "waimai_10k"]):
         yield name, partial(pile, data / name, pretrained=bool(pretrained))
 
 

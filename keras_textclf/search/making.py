@@ -1,5 +1,6 @@
 """Making each candidate's models: from the rows, from the pile, or from an encoder."""
 
+from itertools import takewhile
 from time import monotonic
 from typing import Any
 
@@ -92,8 +93,10 @@ class Maker:
     def _build(self, trial: Trial, teacher: TextClassifier | None = None) -> TextClassifier:
         """With a `teacher`, for the unlabelled texts too, as that one labels them."""
         candidate = self.candidates[trial]
-        # Members that start from different weights err less alike.
-        seed = self.split.seed + list(self.candidates).index(trial)
+        # Members that start from different weights err less alike. Students are not counted, so
+        # that the others are the same models with a pile as without.
+        earlier = takewhile(lambda other: other is not candidate, self.candidates.values())
+        seed = self.split.seed + sum(not other.learns_from for other in earlier)
         options = {**candidate.options, "seed": seed}
         if candidate.vectors:
             if self._vectors is None:

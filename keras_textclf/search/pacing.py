@@ -22,7 +22,7 @@ NO_TIME = "skipped for lack of time"
 _LEAST_ROWS, _LEAST_FINE_TUNED_ROWS = 10_000, 3_000
 #: A model is dropped if, at its present pace, this many more epochs would leave its loss
 #: this many times the leader's. One that is less far behind may still help an ensemble.
-_EPOCHS_AHEAD, _HOPELESS, _LEAST_STEPS = 6, 1.5, 200
+_EPOCHS_AHEAD, HOPELESS, _LEAST_STEPS = 6, 1.5, 200
 #: An encoder that is too slow keeps the first share of its layers, and freezes the second.
 _DEPTHS = (
     (1, 0),
@@ -103,7 +103,7 @@ class Pace(keras.callbacks.Callback):
         self.losses.append(loss := logs[DEFAULT_MONITOR])
         hope = loss - _EPOCHS_AHEAD * max(self.losses[-2] - loss, 0)
         judged = self.steps >= _LEAST_STEPS and not self.model.recipe.decay
-        if judged and hope > _HOPELESS * self.best_loss:
+        if judged and hope > HOPELESS * self.best_loss:
             self._stop("dropped early, far behind the best")
 
     def _stop(self, reason: str) -> None:

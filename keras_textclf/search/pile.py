@@ -12,7 +12,7 @@ from sklearn.utils.extmath import safe_sparse_dot
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.network import FROZEN
 from keras_textclf.data.corpus import Corpus
-from keras_textclf.data.examples import Examples, chunk_slices
+from keras_textclf.data.examples import Examples, in_chunks
 from keras_textclf.errors import InputError
 from keras_textclf.layers.base import layers_of
 from keras_textclf.layers.lookup import Frozen
@@ -47,8 +47,7 @@ class Pile:
 
     def chunks(self) -> Iterator[list[str]]:
         """The texts of `lessons`."""
-        texts = self.split.texts + self.texts
-        return (texts[rows] for rows in chunk_slices(texts))
+        return in_chunks(self.split.texts + self.texts)
 
     def prepare(self, teacher: TextClassifier, deadline: float) -> float:
         """Refuse a teacher that is too slow, and let a frozen one encode the texts, for every
@@ -78,8 +77,9 @@ class Pile:
         """The labelled rows, in their places, and then the pile with the teacher's guesses.
 
         A model of few rows gives some labels too often, and is led astray by single words. So its
-        guesses are held to the labels' shares, and averaged over texts that are worded alike
-        or, once an encoder has read them, that mean the like.
+        guesses are moved towards the labels' shares, and averaged over texts that are worded alike
+        or, once an encoder has read them, that mean the like. They go only half the way, since
+        people pick as many examples of a rare label as of a common one.
         """
         head = self.split.head
         truth = head.dense(head.encode(self.split.labels))
@@ -87,9 +87,10 @@ class Pile:
             logits = self.features.map(teacher.runner("tail"), self._own_rows) / teacher.temperature
         else:
             logits = head.logits(teacher.predict(self.texts))
+        shift = np.zeros(len(head.names), np.float32)
         for _ in range(_BALANCING_ROUNDS):
-            logits += np.log(truth.mean(axis=0) / head.probabilities(logits).mean(axis=0))
-        guesses = head.probabilities(logits)
+            shift += np.log(truth.mean(axis=0) / head.probabilities(logits + shift).mean(axis=0))
+        guesses = head.probabilities(logits + shift / 2)
         if self._neighbours is None:
             self._neighbours = _nearest(_tf_idf(self.texts))
         for _ in range(_SMOOTHING_ROUNDS):
@@ -105,9 +106,7 @@ def _is_frozen(model: TextClassifier) -> bool:
 
 
 def _tf_idf(texts: list[str]) -> csr_array:
-    featurizer = NgramFeaturizer.learn(
-        lambda: (texts[rows] for rows in chunk_slices(texts)), _COMPARED_TOKENS, [1, 4]
-    )
+    featurizer = NgramFeaturizer.learn(lambda: in_chunks(texts), _COMPARED_TOKENS, [1, 4])
     ids = Corpus.of({"ids": featurizer}, texts).arrays(np.arange(len(texts)))["ids"]
     rows = np.nonzero(ids > UNKNOWN)[0].astype(np.int32)
     counts = csr_array(

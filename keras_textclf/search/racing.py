@@ -5,17 +5,18 @@ from time import monotonic
 
 from keras_textclf.errors import InputError
 from keras_textclf.search.blending import Blend, smallest_of_best
+from keras_textclf.search.candidates import Candidate
 from keras_textclf.search.making import Maker
-from keras_textclf.search.pacing import NO_TIME, Pace
+from keras_textclf.search.pacing import HOPELESS, NO_TIME, Pace
 from keras_textclf.search.trials import FAILURES, Trial, announce, ranked
 
 #: Seconds to load a pretrained encoder, to copy a model, and to convert one.
 _LOADING, _COPYING, _CONVERTING = 4.0, 0.3, 1.5
-#: A whole `fit` on few rows takes up to this many times as long as one fold.
-_AFRESH_COST = 6
+#: A whole `fit` takes this many times one fold's steps: if it cross-validates, and if not.
+_CROSS_VALIDATION_COST, _AFRESH_COST = 6, 1.2
 #: A refit is cut to the time that is left, unless that is less than this share of it.
 _LEAST_REFIT = 0.3
-_OUTCLASSED = "skipped: the encoder's students are ahead of what learns from scratch"
+_OUTCLASSED = "skipped: what learns from scratch is outclassed"
 
 
 class Search:
@@ -29,8 +30,8 @@ class Search:
         #: Those of each trial's latest fold, and of finishing it on the held-out rows.
         self._seconds: dict[Trial, float] = {}
         self._refit_seconds: dict[Trial, float] = {}
-        #: Those whose first model has learned all the rows.
-        self._finished: set[Trial] = set()
+        #: Those of making a model anew with the held-out rows, where that is better than a refit.
+        self._remake_seconds: dict[Trial, float] = {}
         self._startup = 0.0
 
     def run(self) -> None:
@@ -47,8 +48,7 @@ class Search:
             wanted = {*ranked(self.room.fitting(self.running))[:2], *self._favourites()}
             racing = self.maker.with_teachers(wanted)
             until = monotonic() + (spare := self._spare())
-            # As much time again stays for training the winner on all the rows.
-            if 2 * sum(map(self._seconds.__getitem__, racing)) > spare:
+            if sum(map(self._seconds.__getitem__, racing)) > spare:
                 return
             went = [trial for trial in racing if self._attempt(trial, until - monotonic())]
             if not self.room.fitting(went):
@@ -64,8 +64,7 @@ class Search:
             loading = _LOADING if candidate.downloads else 0
             if self.running and seconds < 4 * self._startup + loading:
                 raise InputError(NO_TIME)
-            is_settled = rivals and self.maker.candidates[rivals[0]].learns_from == "encoder"
-            if is_settled and not candidate.learns_from:
+            if rivals and self._is_outclassed(candidate, rivals):
                 raise InputError(_OUTCLASSED)
             model = self.maker.add_fold(trial, self.running, pace)
         except FAILURES as error:
@@ -79,10 +78,41 @@ class Search:
                 model.memory.refit = None
             refits = model.memory.refit is not None
             self._refit_seconds[trial] = pace.refit_seconds(self.split) if refits else _COPYING
+        self._plan_remake(trial, pace.startup)
         if not candidate.downloads:
             self._startup = pace.startup
         self.room.score_pruned(trial, model, fold)
         return True
+
+    def _is_outclassed(self, candidate: Candidate, rivals: list[Trial]) -> bool:
+        """Whether it has no teacher, and an encoder's student leads or a pretrained model is far
+        ahead of all that has learned from scratch."""
+        candidates, leader = self.maker.candidates, rivals[0]
+        if candidate.learns_from:
+            return False
+        if candidates[leader].learns_from == "encoder":
+            return True
+        scratch = [
+            trial.held_out.loss
+            for trial in rivals
+            if not (candidates[trial].downloads or candidates[trial].learns_from)
+        ]
+        is_far_ahead = min(scratch, default=0) > HOPELESS * leader.held_out.loss
+        return is_far_ahead and candidates[leader].downloads and not candidate.is_fine_tuned
+
+    def _plan_remake(self, trial: Trial, startup: float) -> None:
+        """Of few rows, a fold's model has missed a fifth; and a student follows its teacher."""
+        seconds = self._seconds[trial]
+        if trial in self.maker.teachers:
+            if self.maker.teachers[trial] in self._remake_seconds:
+                self._remake_seconds[trial] = seconds
+            return
+        # With `max_size`, a new model's temperature would not be the one that suits it once pruned.
+        is_pruned = self.room.limit is not None and trial not in self.room.too_large
+        if len(self.split.folds) > 1 and not is_pruned:
+            has_folds = len(self.split.texts) < trial.models[0].recipe.cross_validate_below
+            cost = _CROSS_VALIDATION_COST if has_folds else _AFRESH_COST
+            self._remake_seconds[trial] = startup + cost * (seconds - startup)
 
     def _favourites(self) -> list[Trial]:
         return list(self.room.blend(self.running).shares) if self.room.fitting(self.running) else []
@@ -92,7 +122,9 @@ class Search:
         members = self._favourites()
         refits = sum(self._refit_seconds[member] for member in members)
         scored = (len(members) - 1) * len(members[0].models) if self.room.limit and members else 0
-        return self._left(len(members)) - refits - _CONVERTING * scored
+        remade = self.maker.with_teachers(set(members))
+        remakes = sum(self._remake_seconds.get(trial, 0) for trial in remade)
+        return self._left(len(members)) - refits - remakes - _CONVERTING * scored
 
     def _left(self, members: int) -> float:
         """Seconds, but for those to make one model of this many and fit it into `max_size`."""
@@ -108,27 +140,20 @@ class Search:
         self.trials += best
         return smallest_of_best([*self.room.fitting(self.running), *best])
 
-    def _remake(self, trial: Trial, deadline: float) -> None:
-        """If time allows, give the held-out rows to a model that a refit would do little for."""
-        teacher, seconds = self.maker.teachers.get(trial), self._seconds[trial]
-        if teacher is None:
-            # Of few rows, a fold's model has missed a fifth. But with `max_size`, a new one's
-            # temperature would not be the one that suits it once pruned.
-            is_pruned = self.room.limit is not None and trial not in self.room.too_large
-            is_worthwhile = len(self.split.folds) > 1 and not is_pruned
-            seconds *= _AFRESH_COST
-        else:
-            is_worthwhile = teacher in self._finished
-        if is_worthwhile and monotonic() + seconds < deadline:
-            self.maker.remake(trial, deadline)
-            self._finished.add(trial)
+    def _remake(self, members: list[Trial], deadline: float) -> None:
+        """As far as time allows. A student waits for its teacher."""
+        remade: set[Trial | None] = {None}
+        for trial in self.maker.with_teachers(set(members)):
+            ends = monotonic() + self._remake_seconds.get(trial, math.inf)
+            if ends < deadline and self.maker.teachers.get(trial) in remade:
+                self.maker.remake(trial, deadline)
+                remade.add(trial)
 
     def refit(self, winner: Trial) -> bool:
         """Finish the winner, or its members from the quickest on; false if time ran out."""
         members = list(winner.shares) if isinstance(winner, Blend) else [winner]
         refits = sum(self._refit_seconds[member] for member in members)
-        for trial in self.maker.with_teachers(set(members)):
-            self._remake(trial, monotonic() + self._left(len(members)) - refits)
+        self._remake(members, monotonic() + self._left(len(members)) - refits)
         share = 1.0
         for member in sorted(members, key=self._refit_seconds.__getitem__):
             if finish := member.models[0].memory.refit:

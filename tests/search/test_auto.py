@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import keras_textclf as ktc
+from keras_textclf.core.recipe import Recipe
 from keras_textclf.data.corpus import Corpus
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.search import auto, making, pacing, racing, trials
@@ -204,6 +205,60 @@ def test_a_frozen_encoder_reads_the_pile_once(monkeypatch, tiny_encoder):
     assert all(entry.rows == 30 for entry in board.entries)
     assert sum(rows > 30 for rows in read) == 1
     assert model.memory.features is None
+
+
+def test_a_pile_changes_no_other_candidate(monkeypatch):
+    only(monkeypatch, *named("fasttext", "fasttext, self-trained", "textcnn"))
+    losses = []
+    for pile in None, tickets(300, seed=1)[0]:
+        _, board = ktc.auto_train(*tickets(60), unlabeled=pile, time_budget=3600, verbose=0)
+        losses.append({entry.name: entry.loss for entry in board.entries})
+    assert losses[1]["fasttext, self-trained"] is not None
+    for name in "fasttext", "textcnn":
+        assert losses[0][name] == pytest.approx(losses[1][name])
+
+
+def test_a_pile_keeps_most_of_its_own_shares_of_the_labels():
+    texts, labels = tickets(600, seed=1)
+    skewed = [
+        (text, label)
+        for row, (text, label) in enumerate(zip(texts, labels, strict=True))
+        if label == "b" or row % 8 == 0
+    ]
+    split = Split(*tickets(30), seed=0)
+    pile, truth = Pile([text for text, _ in skewed], split), dict(skewed)
+    right = np.array([split.head.names.index(truth[text]) for text in pile.texts])
+    teacher = SimpleNamespace(predict=lambda _: 0.1 + 0.7 * np.eye(3)[right])
+    targets = np.array(pile.lessons(teacher).examples.in_memory()[1])[len(split.texts) :]
+    assert np.mean(targets.argmax(axis=1) == right) > 0.95
+
+
+def raced(split, noises):
+    """A search of candidates with these names, each of whose guesses have this much noise."""
+    maker = making.Maker(named(*noises), split, Pile([], split), Room(None))
+    search = auto.Search(maker, time.monotonic() + 500, 0)
+    for seed, trial in enumerate(search.trials):
+        trial.folds = guesser(split, 1, noises[trial.name], seed).folds
+    search.running = search.trials
+    return search
+
+
+@pytest.mark.parametrize(("noise", "skipped"), [(3, True), (0.7, False)])
+def test_what_learns_from_scratch_is_skipped_far_behind_an_encoder(noise, skipped):
+    search = raced(Split(*tickets(3000), seed=0), {"fasttext": noise, "bert, frozen": 0.5})
+    rivals = trials.ranked(search.running)
+    verdicts = [search._is_outclassed(one, rivals) for one in named("bert", "textcnn")]
+    assert verdicts == [False, skipped]
+
+
+def test_time_is_set_aside_for_making_the_favourite_anew_on_all_rows():
+    search = raced(Split(*tickets(300), seed=0, count=5), {"fasttext": 1})
+    (trial,) = search.trials
+    trial.models = [SimpleNamespace(recipe=Recipe())]
+    search._seconds[trial], search._refit_seconds[trial] = 12, 0
+    before = search._spare()
+    search._plan_remake(trial, startup=2)
+    assert before - search._spare() == pytest.approx(2 + 6 * 10, abs=1)
 
 
 def test_a_refit_that_does_not_fit_the_time_is_shortened():
