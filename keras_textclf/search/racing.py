@@ -4,7 +4,7 @@ import math
 from time import monotonic
 
 from keras_textclf.errors import InputError
-from keras_textclf.search.blending import Blend, smallest_of_best
+from keras_textclf.search.blending import Blend, is_behind, smallest_of_best
 from keras_textclf.search.candidates import Candidate
 from keras_textclf.search.making import Maker
 from keras_textclf.search.pacing import HOPELESS, NO_TIME, Pace
@@ -16,6 +16,8 @@ _LOADING, _COPYING, _CONVERTING = 4.0, 0.3, 1.5
 _CROSS_VALIDATION_COST, _AFRESH_COST = 6, 1.2
 #: A refit is cut to the time that is left, unless that is less than this share of it.
 _LEAST_REFIT = 0.3
+#: With fewer held-out rows than this, a lead is often luck.
+_FEW_ROWS = 100
 _OUTCLASSED = "skipped: what learns from scratch is outclassed"
 
 
@@ -47,7 +49,8 @@ class Search:
         for _ in self.split.folds[1:]:
             wanted = {*ranked(self.room.fitting(self.running))[:2], *self._favourites()}
             racing = self.maker.with_teachers(wanted)
-            until = monotonic() + (spare := self._spare())
+            # It is no use to finish a winner that was picked by luck.
+            until = monotonic() + (spare := self._spare(to_remake=not self._has_few_rows))
             if sum(map(self._seconds.__getitem__, racing)) > spare:
                 return
             went = [trial for trial in racing if self._attempt(trial, until - monotonic())]
@@ -117,12 +120,16 @@ class Search:
     def _favourites(self) -> list[Trial]:
         return list(self.room.blend(self.running).shares) if self.room.fitting(self.running) else []
 
-    def _spare(self) -> float:
+    @property
+    def _has_few_rows(self) -> bool:
+        return len(self.running[0].held_out) < _FEW_ROWS
+
+    def _spare(self, to_remake: bool = True) -> float:
         """The seconds left once the present favourites' finishing has been set aside."""
         members = self._favourites()
         refits = sum(self._refit_seconds[member] for member in members)
         scored = (len(members) - 1) * len(members[0].models) if self.room.limit and members else 0
-        remade = self.maker.with_teachers(set(members))
+        remade = self.maker.with_teachers(set(members)) if to_remake else []
         remakes = sum(self._remake_seconds.get(trial, 0) for trial in remade)
         return self._left(len(members)) - refits - remakes - _CONVERTING * scored
 
@@ -131,7 +138,17 @@ class Search:
         packing = _COPYING * members + (_CONVERTING * (members + 1) if self.room.limit else 0)
         return self.deadline - monotonic() - packing
 
+    def _is_unproven(self, trial: Trial) -> bool:
+        """Whether it is a student that only a few rows put ahead of a teacher that would serve."""
+        teacher = self.maker.teachers.get(trial)
+        if teacher is None or teacher not in self.room.fitting(self.running):
+            return False
+        return self._has_few_rows and not is_behind(teacher, trial, standard_errors=2)
+
     def choose(self) -> Trial:
+        for trial in [*filter(self._is_unproven, self.running)]:
+            trial.note = "not clearly better than the model that it learned from"
+            self.running = [other for other in self.running if other is not trial]
         blends = [blend for blend in self.room.contenders(self.running) if len(blend.shares) > 1]
         for blend in blends:
             for fold in range(len(blend.folds) if self.room.limit else 0):

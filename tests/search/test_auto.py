@@ -239,7 +239,7 @@ def raced(split, noises):
     search = auto.Search(maker, time.monotonic() + 500, 0)
     for seed, trial in enumerate(search.trials):
         trial.folds = guesser(split, 1, noises[trial.name], seed).folds
-    search.running = search.trials
+    search.running = list(search.trials)
     return search
 
 
@@ -249,6 +249,14 @@ def test_what_learns_from_scratch_is_skipped_far_behind_an_encoder(noise, skippe
     rivals = trials.ranked(search.running)
     verdicts = [search._is_outclassed(one, rivals) for one in named("bert", "textcnn")]
     assert verdicts == [False, skipped]
+
+
+@pytest.mark.parametrize(("noise", "kept"), [(1.4, False), (0.1, True)])
+def test_on_few_rows_a_student_must_clearly_beat_its_teacher(noise, kept):
+    search = raced(Split(*tickets(300), seed=0), {"fasttext": 1.5, "fasttext, self-trained": noise})
+    teacher, student = search.trials
+    search.maker.teachers[student] = teacher
+    assert (search.choose() is not teacher) == kept
 
 
 def test_time_is_set_aside_for_making_the_favourite_anew_on_all_rows():
