@@ -143,7 +143,9 @@ class BiLSTM(Masked):
         kernel, recurrent, bias = (ops.cast(weight, vectors.dtype) for weight in weights)
         shut = ops.full((1, 4 * self.units), _SHUT, vectors.dtype)
         steps = ops.transpose((index + 1) * ops.cast(mask, "int32"))
-        inputs = ops.concatenate([shut, ops.matmul(vectors, kernel) + bias], axis=0)
+        # Next to the product, the bias would be fused with it, and oneDNN would then compile and
+        # keep a kernel for each number of vectors.
+        inputs = ops.concatenate([shut, ops.matmul(vectors, kernel)], axis=0) + bias
         if training:
             return _trainable(inputs, recurrent, steps, reverse)
         if mask.shape[0] == 1 and kernels.has_lstm(inputs):
