@@ -16,8 +16,9 @@ _LOADING, _COPYING, _CONVERTING = 4.0, 0.3, 1.5
 _CROSS_VALIDATION_COST, _AFRESH_COST = 6, 1.2
 #: A refit is cut to the time that is left, unless that is less than this share of it.
 _LEAST_REFIT = 0.3
-#: With fewer held-out rows than this, a lead is often luck.
-_FEW_ROWS = 100
+#: With fewer held-out rows than the first, a lead is often luck. With fewer than the second, even
+#: its standard error is.
+_FEW_ROWS, _TOO_FEW_ROWS = 100, 30
 _OUTCLASSED = "skipped: what learns from scratch is outclassed"
 
 
@@ -143,6 +144,8 @@ class Search:
         teacher = self.maker.teachers.get(trial)
         if teacher is None or teacher not in self.room.fitting(self.running):
             return False
+        if len(trial.held_out) < _TOO_FEW_ROWS:
+            return True
         return self._has_few_rows and not is_behind(teacher, trial, standard_errors=2)
 
     def choose(self) -> Trial:

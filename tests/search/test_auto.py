@@ -251,9 +251,12 @@ def test_what_learns_from_scratch_is_skipped_far_behind_an_encoder(noise, skippe
     assert verdicts == [False, skipped]
 
 
-@pytest.mark.parametrize(("noise", "kept"), [(1.4, False), (0.1, True)])
-def test_on_few_rows_a_student_must_clearly_beat_its_teacher(noise, kept):
-    search = raced(Split(*tickets(300), seed=0), {"fasttext": 1.5, "fasttext, self-trained": noise})
+@pytest.mark.parametrize(
+    ("held", "noise", "kept"), [(30, 1.4, False), (30, 0.1, True), (27, 0.1, False)]
+)
+def test_on_few_rows_a_student_must_clearly_beat_its_teacher(held, noise, kept):
+    split = Split(*tickets(10 * held), seed=0)
+    search = raced(split, {"fasttext": 1.5, "fasttext, self-trained": noise})
     teacher, student = search.trials
     search.maker.teachers[student] = teacher
     assert (search.choose() is not teacher) == kept
