@@ -39,7 +39,7 @@ if TYPE_CHECKING:  # What an editor sees.
     from keras_textclf.transform.retraining import retrain as retrain
     from keras_textclf.transform.shrinking import shrink as shrink
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _WITHOUT_KERAS = {
     "Dataset": "data.dataset",
