@@ -29,7 +29,7 @@ TINY = {
     "fasttext": {"subwords": (3, 4)},
     "textcnn": {"filters": 16, "embedding_dim": 16, "kernel_sizes": (2, 3)},
     "charcnn": {"filters": 32, "units": 16, "dropout": 0.0, "learning_rate": 3e-3},
-    "bilstm": {"units": 12, "embedding_dim": 16},
+    "bilstm": {"units": 12, "layers": 2, "embedding_dim": 16},
     "bilstm_attention": {"units": 12, "embedding_dim": 16},
     "rcnn": {"units": 8, "filters": 16, "embedding_dim": 16},
     "adversarial_lstm": {"units": 12, "embedding_dim": 16, "epsilon": 0.5},
