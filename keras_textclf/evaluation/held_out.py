@@ -72,6 +72,11 @@ class HeldOut:
         """Each row's squared error, which varies less than its log loss or its verdict."""
         return np.square(self.probabilities - self.flags).sum(axis=1)
 
+    def is_as_good_as(self, other: Self, standard_errors: float) -> bool:
+        """Whether its error is higher by no more than this, compared row for row."""
+        gaps = self.errors - other.errors
+        return bool(gaps.mean() <= standard_errors * gaps.std() / np.sqrt(len(gaps)))
+
     @property
     def spread(self) -> float:
         return self.head.spread(self.logits)

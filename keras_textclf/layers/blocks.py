@@ -62,10 +62,6 @@ def drop(rate: float) -> keras.Layer:
     return keras.layers.Dropout(rate, seed=next_seed())
 
 
-def scale(factor: float) -> keras.Layer:
-    return keras.layers.Rescaling(factor)
-
-
 def dense(units: int, activation: str | None = None, start: str = "glorot_uniform") -> keras.Layer:
     return keras.layers.Dense(units, activation, kernel_initializer=initializer(start))
 

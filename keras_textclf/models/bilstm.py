@@ -3,10 +3,11 @@
 from typing import Any, Unpack
 
 import keras
+from keras.layers import Rescaling
 
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.recipe import Recipe
-from keras_textclf.layers.blocks import bilstm, concatenate, drop, max_over_time, scale
+from keras_textclf.layers.blocks import bilstm, concatenate, drop, max_over_time
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import WORD_GAIN, Task
 
@@ -36,7 +37,7 @@ def build_bilstm(
         model.classify(["I was charged twice"])
     """
     task = Task("bilstm", texts, labels, options)
-    tokens = task.words(default_dim=128).map(scale(WORD_GAIN)).map(drop(embedding_dropout))
+    tokens = task.words(default_dim=128).map(Rescaling(WORD_GAIN)).map(drop(embedding_dropout))
     maxima = []
     for _ in range(layers):
         tokens = concatenate(*bilstm(tokens, units))

@@ -2,9 +2,11 @@
 
 from typing import Any, Unpack
 
+from keras.layers import Rescaling
+
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.recipe import Recipe
-from keras_textclf.layers.blocks import add, attention, bilstm, drop, scale
+from keras_textclf.layers.blocks import add, attention, bilstm, drop
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import WORD_GAIN, Task
 
@@ -34,6 +36,6 @@ def build_bilstm_attention(
         model.classify(["I was charged twice"])
     """
     task = Task("bilstm_attention", texts, labels, options)
-    words = task.words(default_dim=128).map(scale(WORD_GAIN)).map(drop(embedding_dropout))
+    words = task.words(default_dim=128).map(Rescaling(WORD_GAIN)).map(drop(embedding_dropout))
     vector = attention(add(*bilstm(words, units)))
     return task.classifier(drop(dropout)(vector), RECIPE)

@@ -2,11 +2,13 @@
 
 from typing import Any, Unpack
 
+from keras.layers import Rescaling
+
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.core.recipe import Recipe
 from keras_textclf.files import PathLike
 from keras_textclf.layers.bilm import ScalarMix
-from keras_textclf.layers.blocks import Tokens, add, attention, bilstm, concatenate, drop, scale
+from keras_textclf.layers.blocks import Tokens, add, attention, bilstm, concatenate, drop
 from keras_textclf.layers.lookup import Frozen, NonZero
 from keras_textclf.models._options import Options, builder
 from keras_textclf.models._task import Task
@@ -49,7 +51,7 @@ def build_elmo(
     if not trainable:
         layers = Frozen()(layers)
     in_context = Tokens.of(ScalarMix()(layers), NonZero()(layers))
-    words = task.words(default_dim=128, reader=ElmoWordFeaturizer).map(scale(_WORD_GAIN))
+    words = task.words(default_dim=128, reader=ElmoWordFeaturizer).map(Rescaling(_WORD_GAIN))
     tokens = concatenate(in_context, words.with_sequence(words.sequence())).map(drop(dropout))
     vector = attention(add(*bilstm(tokens, units)))
     return task.classifier(drop(dropout)(vector), RECIPE)

@@ -47,14 +47,8 @@ class Blend(Trial):
         return model
 
 
-def is_behind(trial: Trial, other: Trial, standard_errors: float) -> bool:
-    """Whether its error is higher by more than this, compared row for row."""
-    gaps = trial.held_out.errors - other.held_out.errors
-    return bool(gaps.mean() > standard_errors * gaps.std() / np.sqrt(len(gaps)))
-
-
 def smallest_of_best(trials: Sequence[Trial]) -> Trial:
     """The smallest trial that is within one standard error of the best."""
-    best = min(trials, key=lambda trial: trial.held_out.errors.mean())
-    tied = [trial for trial in trials if not is_behind(trial, best, 1)]
+    best = min((trial.held_out for trial in trials), key=lambda held: held.errors.mean())
+    tied = [trial for trial in trials if trial.held_out.is_as_good_as(best, standard_errors=1)]
     return min(tied, key=lambda trial: (trial.size, trial.held_out.errors.mean()))

@@ -4,7 +4,7 @@ import math
 from time import monotonic
 
 from keras_textclf.errors import InputError
-from keras_textclf.search.blending import Blend, is_behind, smallest_of_best
+from keras_textclf.search.blending import Blend, smallest_of_best
 from keras_textclf.search.candidates import Candidate
 from keras_textclf.search.making import Maker
 from keras_textclf.search.pacing import HOPELESS, NO_TIME, Pace
@@ -146,7 +146,7 @@ class Search:
             return False
         if len(trial.held_out) < _TOO_FEW_ROWS:
             return True
-        return self._has_few_rows and not is_behind(teacher, trial, standard_errors=2)
+        return self._has_few_rows and teacher.held_out.is_as_good_as(trial.held_out, 2)
 
     def choose(self) -> Trial:
         for trial in [*filter(self._is_unproven, self.running)]:

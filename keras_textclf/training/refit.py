@@ -81,8 +81,6 @@ class Refit:
         growth = after.spread / before.spread
         model.calibration.temperature.assign(temperature * growth)
         model.logits_layer.bias.assign_add(self.lift * growth)
-        gaps = (
-            after.with_logits(after.logits / growth + self.lift).at(temperature).errors
-            - before.with_logits(before.logits + self.lift).at(temperature).errors
-        )
-        return bool(gaps.mean() <= _TOLERANCE * gaps.std() / math.sqrt(len(gaps)))
+        after = after.with_logits(after.logits / growth + self.lift).at(temperature)
+        before = before.with_logits(before.logits + self.lift).at(temperature)
+        return after.is_as_good_as(before, _TOLERANCE)
