@@ -12,6 +12,7 @@ WORD_TEXTS = 2
 IDENTIFIER_TEXTS = 6
 _BUFFER = 4_000_000
 _UINT16_MAX = 65535
+_KEY_BITS, _TEXT_BITS = 48, 16
 
 
 class KeyCounter:
@@ -73,21 +74,23 @@ class KeyCounter:
 class TextCounter:
     """Finds the keys that at least `enough` different texts have. A repeated text counts once.
 
-    Past `limit` undecided keys it forgets some, so it can miss a key but never admits one wrongly.
+    Past `limit` undecided keys it forgets some, and so can miss a key. A key and a text are held as
+    one number, the hash of the key above that of the text, which takes one sort in place to count.
     """
 
     def __init__(self, enough: int, limit: int) -> None:
         self.enough, self.limit = enough, limit
         self._common = np.zeros(0, np.int64)
-        self._pairs = [np.zeros((2, 0), np.int64)]
+        self._pairs = [np.zeros(0, np.int64)]
         self._size = 0
 
     def add(self, keys: np.ndarray, texts: np.ndarray) -> None:
         """`texts` has the hash of the text in which each of `keys` was seen."""
         undecided = ~self._is_common(keys)
-        self._pairs.append(np.stack([keys[undecided], texts[undecided]]))
-        self._size += self._pairs[-1].shape[1]
-        if self._size > max(self._pairs[0].shape[1], _BUFFER // 100):
+        text_bits = _top_bits(texts[undecided], _TEXT_BITS) % (1 << _TEXT_BITS)
+        self._pairs.append(_top_bits(keys[undecided], _KEY_BITS) << _TEXT_BITS | text_bits)
+        self._size += len(text_bits)
+        if self._size > max(len(self._pairs[0]), _BUFFER // 100):
             self._merge()
 
     def is_common(self, keys: np.ndarray) -> np.ndarray:
@@ -97,21 +100,28 @@ class TextCounter:
     def _is_common(self, keys: np.ndarray) -> np.ndarray:
         if not len(self._common):
             return np.zeros(len(keys), bool)
+        keys = _top_bits(keys, _KEY_BITS)
         return self._common.take(np.searchsorted(self._common, keys), mode="clip") == keys
 
     def _merge(self) -> None:
-        pairs = np.concatenate(self._pairs, axis=1)
-        # `np.unique` would take a stable sort, and several times as long.
-        mixed = pairs[0] * MIX + pairs[1]
-        order = np.argsort(mixed)
-        pairs = pairs.take(order[_is_first(mixed[order])], axis=1)
-        keys, owners, counts = np.unique(pairs[0], return_inverse=True, return_counts=True)
-        self._common = np.sort(np.append(self._common, keys[counts >= self.enough]))
-        kept, room = np.flatnonzero(counts[owners] < self.enough), self.enough * self.limit
-        if len(kept) > room:  # Forgetting at random would set back the keys that are nearly there.
-            kept = kept[np.argpartition(-counts[owners[kept]], room)[:room]]
-        self._pairs = [pairs[:, kept]]
-        self._size = 0
+        pairs, self._pairs = np.concatenate(self._pairs), []
+        pairs.sort()
+        pairs = pairs[_is_first(pairs)]
+        firsts = np.flatnonzero(_is_first(pairs >> _TEXT_BITS))
+        counts = np.diff(firsts, append=len(pairs))
+        is_common = counts >= self.enough
+        self._common = np.sort(np.append(self._common, pairs[firsts[is_common]] >> _TEXT_BITS))
+        # Forgetting at random would set back the keys that are nearly there.
+        kept, room = np.zeros_like(is_common), self.enough * self.limit
+        for count in range(self.enough - 1, 0, -1):
+            chosen = np.flatnonzero(counts == count)[: room // count]
+            kept[chosen] = True
+            room -= count * len(chosen)
+        self._pairs, self._size = [pairs[np.repeat(kept, counts)]], 0
+
+
+def _top_bits(hashes: np.ndarray, count: int) -> np.ndarray:
+    return hashes * MIX >> (64 - count)
 
 
 def _is_first(keys: np.ndarray) -> np.ndarray:
