@@ -77,7 +77,6 @@ class TextClassifier(StoredNetwork):
                 table_ratio=recipe.table_rate / recipe.learning_rate,
                 table_damping=recipe.table_damping,
                 average=not recipe.decay,
-                weight_decay=recipe.weight_decay or None,
                 loss_scale_factor=_LOSS_SCALE if is_half else None,
             )
         if isinstance(optimizer, RowSparseAdam):  # Keras's wrapper would hide it from `fit`.

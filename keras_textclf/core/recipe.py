@@ -11,10 +11,11 @@ class Recipe:
     #: Row-wise Adagrad's rate for the tables, and the squared gradient that each row starts with.
     table_rate: float = 0.02
     table_damping: float = 1e-4
+    #: The weight, in a word's starting vector, of how often it occurs with each label.
+    count_scale: float = 0.0
     #: The rates are for two labels, and grow with this power of their number: with few labels a
     #: network soon memorises its rows, and with many it has more to learn.
     label_power: float = 0.32
-    weight_decay: float = 0.0
     label_smoothing: float = 0.1
     #: If not zero, multi-label training has a squared hinge loss with this margin, in logits.
     margin: float = 0.0
@@ -42,3 +43,15 @@ class Recipe:
         """With this rate, and the tables' rate in proportion."""
         table_rate = self.table_rate * learning_rate / self.learning_rate
         return replace(self, learning_rate=learning_rate, table_rate=table_rate)
+
+
+#: What the word-level networks share. With this much damping a rare word's vector moves little,
+#: which leaves it to its label counts to say what it means.
+ON_WORDS = Recipe(
+    learning_rate=1.2e-3,
+    table_rate=0.05,
+    table_damping=0.2,
+    count_scale=0.04,
+    label_power=0.2,
+    predict_tokens=32_768,
+)

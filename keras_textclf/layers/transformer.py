@@ -83,7 +83,7 @@ class EncoderBlock(Masked):
         scores = ops.matmul(query, ops.transpose(key, (0, 1, 3, 2)))
         # Low enough for a weight of exactly zero, and still finite in float16.
         penalty = (ops.cast(self._visible(mask), scores.dtype) - 1) * 3e4
-        weights = ops.softmax(scores + penalty)
+        weights = ops.softmax(self._biased(scores) + penalty)
         if training and self.attention_dropout:
             weights = self.drop_attention(weights, training=True)
         mixed = ops.transpose(ops.matmul(weights, value), (0, 2, 1, 3))
@@ -92,6 +92,10 @@ class EncoderBlock(Masked):
     def _place(self, vectors: Tensor) -> Tensor:
         """Queries or keys, [B, heads, T, D / heads], with their positions if the block adds any."""
         return vectors
+
+    def _biased(self, scores: Tensor) -> Tensor:
+        """The scores, [B, heads, T, T], with what the block adds for the two tokens' places."""
+        return scores
 
     def _visible(self, mask: Tensor) -> Tensor:
         """Which tokens each token attends to, in a shape that broadcasts to [B, heads, T, T]."""
@@ -132,6 +136,23 @@ class EncoderBlock(Masked):
     def get_config(self) -> dict[str, Any]:
         names = "heads hidden_dim dropout attention_dropout activation epsilon norm_first"
         return super().get_config() | {name: getattr(self, name) for name in names.split()}
+
+
+@register
+class BiasedBlock(EncoderBlock):
+    """A block that knows word order from linear biases on its attention (Press et al. 2022).
+
+    Of every four heads, one leans to the word before, one to the word after, one to the start of
+    the text, and one to nothing.
+    """
+
+    def _biased(self, scores: Tensor) -> Tensor:
+        places = ops.cast(positions(ops.shape(scores)[3]), "float32")
+        ahead = places[None, :] - places[:, None]
+        none = ops.zeros_like(ahead)
+        costs = [2 * ops.abs(ahead + 1), 2 * ops.abs(ahead - 1), none + 0.7 * places, none]
+        costs = ops.stack([costs[head % len(costs)] for head in range(self.heads)])
+        return scores - ops.cast(costs, scores.dtype)
 
 
 @register

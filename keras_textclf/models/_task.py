@@ -1,6 +1,5 @@
 """The part of building a model that all architectures share: its inputs and its head."""
 
-import dataclasses
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -28,7 +27,7 @@ from keras_textclf.text.words import WordFeaturizer
 RANDOM_SCALE, PRETRAINED_SCALE = 0.02, 0.1
 #: What the vectors that are found in the training texts are multiplied by.
 LATENT_SCALE = 0.08
-#: Brings word vectors to a size at which an LSTM's gates tell them apart from the first step.
+#: Brings word vectors to a size at which gates and attention tell them apart from the first step.
 WORD_GAIN = 5.0
 #: For each `embeddings_mode`, the name of each table of word vectors and whether it trains.
 _CHANNELS = {
@@ -133,10 +132,6 @@ class Task:
     def classifier(self, vector: Tensor, recipe: Recipe, start: Any = None) -> TextClassifier:
         """The compiled model: `vector`, then the head, whose kernel `start` initialises."""
         usual = recipe.learning_rate * (min(len(self.head.names), 100) / 2) ** recipe.label_power
-        if self.coverage is not None and recipe.label_power:
-            # Pretrained vectors are worth keeping, so the layers above do more of the learning.
-            usual = min(2.5 * usual, max(usual, 3e-3))
-            recipe = dataclasses.replace(recipe, table_rate=recipe.table_rate / 10)
         recipe = recipe.at_rate(self.options.get("learning_rate") or usual)
         description = Description(self.name, self.featurizers, self.head, recipe, self.seed)
         output = add_head(vector, self.head, start or initializer())

@@ -1,19 +1,22 @@
 """An LSTM trained against perturbed embeddings (Miyato, Dai and Goodfellow 2017)."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import keras
 import numpy as np
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.core.recipe import Recipe
+from keras_textclf.core.recipe import ON_WORDS
 from keras_textclf.layers.adversarial import NormalizedTable
 from keras_textclf.layers.base import layers_of
 from keras_textclf.layers.blocks import bilstm, drop, final_states, mean_over_time, perturbed
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
 
-RECIPE = Recipe(learning_rate=1e-3, table_rate=0.006, label_power=0.25, predict_tokens=32_768)
+RECIPE = replace(
+    ON_WORDS, learning_rate=2.5e-3, table_rate=0.015, count_scale=0.0125, label_power=0.1
+)
 
 
 @builder
@@ -24,7 +27,7 @@ def build_adversarial_lstm(
     units: int = 64,
     epsilon: float = 6.0,
     dropout: float = 0.5,
-    embedding_dropout: float = 0.3,
+    embedding_dropout: float = 0.15,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
     """A BiLSTM, read out by its final and mean states, that trains against perturbed embeddings.

@@ -22,7 +22,6 @@ FINE_TUNING = Recipe(
     learning_rate=1e-4,
     table_rate=1e-3,
     table_damping=1e-8,
-    weight_decay=0.01,
     label_power=0.2,
     label_smoothing=0.0,
     warmup=0.3,
@@ -36,8 +35,9 @@ FINE_TUNING = Recipe(
 #: The rate falls in proportion once the width times the trained layers passes this.
 _SMALL_ENCODER = 3072
 FROZEN = Recipe(learning_rate=3e-3, patience=3, label_smoothing=0.0, predict_tokens=2048)
-#: The new linear layer learns this many times as fast as the pretrained ones.
-HEAD_GAIN = 40.0
+#: The length of a text's vector. It makes the new linear layer learn far faster than the pretrained
+#: ones; and as all texts have the same, a logit says how well a text lines up with its label.
+VECTOR_LENGTH = 400.0
 #: The names of the input and of the pretrained layer.
 PIECES, ENCODER = "pieces", "encoder_blocks"
 
@@ -96,8 +96,9 @@ def fine_tuning_model(task: Task, checkpoint: Checkpoint, frozen: int = 0) -> Te
         vector = mean_over_time(pieces.through(encoder))
     share = min(_SMALL_ENCODER / (encoder.width * (len(encoder.blocks) - frozen)), 1)
     recipe = FINE_TUNING.at_rate(share * FINE_TUNING.learning_rate)
-    start = initializer("random_normal", stddev=0.02 / HEAD_GAIN)
-    return task.classifier(keras.layers.Rescaling(HEAD_GAIN)(vector), recipe, start)
+    start = initializer("random_normal", stddev=0.2 / VECTOR_LENGTH)
+    vector = keras.layers.Rescaling(VECTOR_LENGTH)(keras.layers.UnitNormalization()(vector))
+    return task.classifier(vector, recipe, start)
 
 
 def _frozen(task: Task, checkpoint: Checkpoint) -> TextClassifier:

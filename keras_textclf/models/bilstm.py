@@ -1,17 +1,18 @@
 """A bidirectional LSTM with the maximum over time (Conneau et al. 2017)."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import keras
 from keras.layers import Rescaling
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.core.recipe import Recipe
+from keras_textclf.core.recipe import ON_WORDS
 from keras_textclf.layers.blocks import bilstm, concatenate, drop, max_over_time
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import WORD_GAIN, Task
 
-RECIPE = Recipe(learning_rate=9e-4, table_rate=0.01, predict_tokens=32_768)
+RECIPE = replace(ON_WORDS, learning_rate=2.2e-3, table_rate=0.03, label_power=0.15)
 
 
 @builder
@@ -22,7 +23,7 @@ def build_bilstm(
     units: int = 96,
     layers: int = 1,
     dropout: float = 0.5,
-    embedding_dropout: float = 0.5,
+    embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
     """One or more bidirectional LSTMs, read out by the maximum of each state over the text.

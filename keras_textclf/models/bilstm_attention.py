@@ -1,16 +1,17 @@
 """A bidirectional LSTM with attention (Zhou et al. 2016)."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from keras.layers import Rescaling
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.core.recipe import Recipe
+from keras_textclf.core.recipe import ON_WORDS
 from keras_textclf.layers.blocks import add, attention, bilstm, drop
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import WORD_GAIN, Task
 
-RECIPE = Recipe(learning_rate=9e-4, table_rate=0.01, predict_tokens=32_768)
+RECIPE = replace(ON_WORDS, learning_rate=2.2e-3, table_rate=0.03, label_power=0.15)
 
 
 @builder
@@ -20,7 +21,7 @@ def build_bilstm_attention(
     *,
     units: int = 96,
     dropout: float = 0.5,
-    embedding_dropout: float = 0.5,
+    embedding_dropout: float = 0.3,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
     """A BiLSTM whose directions are summed, and then averaged by attention.

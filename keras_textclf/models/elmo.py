@@ -1,11 +1,12 @@
 """ELMo (Peters et al. 2018): a learned mix of a pretrained biLM's layers, read by a BiLSTM."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from keras.layers import Rescaling
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.core.recipe import Recipe
+from keras_textclf.core.recipe import ON_WORDS
 from keras_textclf.files import PathLike
 from keras_textclf.layers.bilm import ScalarMix
 from keras_textclf.layers.blocks import Tokens, add, attention, bilstm, concatenate, drop
@@ -15,7 +16,14 @@ from keras_textclf.models._task import Task
 from keras_textclf.pretrained.elmo import DEFAULT_SOURCE, load_elmo
 from keras_textclf.text.characters import ElmoFeaturizer, ElmoWordFeaturizer
 
-RECIPE = Recipe(batch_size=64, learning_rate=1e-3, table_rate=0.004, predict_tokens=2048)
+RECIPE = replace(
+    ON_WORDS,
+    batch_size=64,
+    learning_rate=2e-3,
+    table_rate=0.015,
+    label_power=0.15,
+    predict_tokens=2048,
+)
 #: Brings the word vectors to the size of the biLM's.
 _WORD_GAIN = 12.0
 
@@ -28,7 +36,7 @@ def build_elmo(
     source: str | PathLike = DEFAULT_SOURCE,
     trainable: bool = False,
     units: int = 96,
-    dropout: float = 0.5,
+    dropout: float = 0.3,
     **options: Unpack[Options],
 ) -> TextClassifier:
     """A pretrained biLM, a learned mix of its layers beside trained word vectors, then a BiLSTM

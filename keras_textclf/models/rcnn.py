@@ -1,14 +1,15 @@
 """The recurrent convolutional network of Lai et al. 2015."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.core.recipe import Recipe
+from keras_textclf.core.recipe import ON_WORDS
 from keras_textclf.layers.blocks import contexts, drop, tanh_max_over_time
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
 
-RECIPE = Recipe(predict_tokens=32_768)
+RECIPE = replace(ON_WORDS, learning_rate=1.5e-3)
 
 
 @builder
@@ -19,7 +20,7 @@ def build_rcnn(
     units: int = 64,
     filters: int = 256,
     dropout: float = 0.5,
-    embedding_dropout: float = 0.3,
+    embedding_dropout: float = 0.2,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
     """An RCNN: each word between its left and right contexts, projected and max-pooled.

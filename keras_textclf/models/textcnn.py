@@ -1,18 +1,19 @@
 """TextCNN (Kim 2014): convolutions of several widths, then the maximum over time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import keras
 
 from keras_textclf.classifier import TextClassifier
-from keras_textclf.core.recipe import Recipe
+from keras_textclf.core.recipe import ON_WORDS
 from keras_textclf.errors import InputError
 from keras_textclf.layers.blocks import conv_max_over_time, drop
 from keras_textclf.models._options import WordOptions, builder
 from keras_textclf.models._task import Task
 
-RECIPE = Recipe(predict_tokens=32_768, skips_padding=True)
+RECIPE = replace(ON_WORDS, skips_padding=True)
 
 
 @builder
@@ -23,7 +24,7 @@ def build_textcnn(
     filters: int = 100,
     kernel_sizes: Sequence[int] = (2, 3, 4),
     dropout: float = 0.5,
-    embedding_dropout: float = 0.3,
+    embedding_dropout: float = 0.15,
     **options: Unpack[WordOptions],
 ) -> TextClassifier:
     """A TextCNN: each filter looks for one short phrase, anywhere in the text.

@@ -10,11 +10,10 @@ from sklearn.utils.extmath import randomized_svd
 
 from keras_textclf.text.featurizer import TextChunks
 from keras_textclf.text.vocabulary import UNKNOWN
-from keras_textclf.text.words import WordFeaturizer
+from keras_textclf.text.words import WordFeaturizer, stem_numbers
 
 #: With more tokens than this, the analysis would be slow, and training can do without it.
 _MOST_TOKENS = 3_000_000
-_STEM_LETTERS = 4
 #: Where words go together only by chance, this many axes are about as strong as each other. The
 #: vectors would then be noise, which drowns out the word that marks a rare label.
 _LEADING_AXES, _LEAST_FALL = 10, 1.2
@@ -28,8 +27,7 @@ def latent_vectors(
     vectors = np.zeros((len(words), dim), np.float32)
     if not 0 < featurizer.counts.sum() <= _MOST_TOKENS:
         return vectors
-    stems = np.unique([word[:_STEM_LETTERS] for word in words], return_inverse=True)[1]
-    ids = np.arange(len(words))
+    ids, stems = np.arange(len(words)), stem_numbers(words)
     parts = hstack([_counts(ids, ids, len(ids)), _counts(ids, stems, stems.max() + 1)], "csr")
     texts = vstack([_word_counts(featurizer, chunk) for chunk in chunks()]) @ parts
     weighted = TfidfTransformer(sublinear_tf=True).fit_transform(texts)

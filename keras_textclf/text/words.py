@@ -31,6 +31,7 @@ MAX_LENGTH = 1024
 LONGEST_CHINESE_WORD = 6
 #: Stands in the vocabulary for a word that is not spelled out.
 UNSPELLED = "[RARE]"
+_STEM_LETTERS = 4
 _RESERVED_WORDS = ["[PAD]", "[UNK]"]
 _HAN = f"[{HAN_CLASS}]"
 _CHINESE_WORD = re.compile(f"{_HAN}{{2,{LONGEST_CHINESE_WORD}}}")
@@ -146,6 +147,15 @@ class WordFeaturizer(LearnedFeaturizer):
                 words[own_id] = other_words[other_id]
         joins = self.join_chinese or other.join_chinese
         return dataclasses.replace(extended, spelling=_spell(words), join_chinese=joins)
+
+
+def stem_numbers(words: Sequence[str]) -> np.ndarray:
+    """A number for each word, which those that begin alike share. An unspelled one has its own."""
+    stems = (
+        place if word == UNSPELLED else word[:_STEM_LETTERS] for place, word in enumerate(words)
+    )
+    numbers: dict[int | str, int] = {}
+    return np.array([numbers.setdefault(stem, len(numbers)) for stem in stems])
 
 
 def _two_places(keys: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, ...]:

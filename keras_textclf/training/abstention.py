@@ -9,7 +9,8 @@ from scipy.stats import rankdata
 from keras_textclf.core.network import Network
 from keras_textclf.core.scope import Scope
 from keras_textclf.errors import InputError
-from keras_textclf.heads import Head
+from keras_textclf.layers.base import layers_of
+from keras_textclf.layers.bert import Encoder
 from keras_textclf.training.memory import Memory
 from keras_textclf.training.neighbours import independence_weights
 
@@ -32,7 +33,7 @@ def fit_scope(model: Network, memory: Memory, keep: float, texts: Any, out_of_sc
             f"learned, and there are {len(inside[0]):,}."
         )
     outside = None if out_of_scope is None else model.evidence(out_of_scope)
-    scope = _best_score(model.head, inside, outside)
+    scope = _best_score(model, inside, outside)
     threshold = _cut_off(scope.score(model.head, *inside), keep, weights)
     return dataclasses.replace(scope, threshold=threshold, keep=keep)
 
@@ -52,10 +53,13 @@ def _held_out(model: Network, memory: Memory) -> tuple[Evidence, np.ndarray | No
     return evidence, independence_weights(model.head, rows.examples, rows.positions)
 
 
-def _best_score(head: Head, inside: Evidence, outside: Evidence | None) -> Scope:
+def _best_score(model: Network, inside: Evidence, outside: Evidence | None) -> Scope:
+    head = model.head
     lead = float(np.mean(inside[0].max(axis=1) - inside[0].mean(axis=1)))
     has_rivals = not head.multi_label and len(head.names) >= _MANY_RIVALS
-    scopes = [Scope(reward * lead, _SPREAD_WEIGHT if has_rivals else 0.0) for reward in _REWARDS]
+    # An encoder's logits are far apart only where a text is like its training texts.
+    spread_weight = _SPREAD_WEIGHT if has_rivals and not layers_of(model, Encoder) else 0.0
+    scopes = [Scope(reward * lead, spread_weight) for reward in _REWARDS]
     if outside is None or len(outside[0]) < _LEAST_EXAMPLES:
         return scopes[0]
 

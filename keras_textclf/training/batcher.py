@@ -15,6 +15,7 @@ from keras_textclf.errors import InputError
 from keras_textclf.layers.base import layers_of, source_of
 from keras_textclf.layers.lookup import Distinct
 from keras_textclf.training.adversarial import UNLABELED
+from keras_textclf.training.label_counts import OFFSETS, WORDS, LabelCounts
 from keras_textclf.training.labeled import Labeled
 
 #: A compilation is worth it if it saves each epoch this many batches of `predict_tokens`.
@@ -37,6 +38,8 @@ class Batcher:
             if name in data.corpus.stores
         }
         self._distinct_sizes: dict[Any, int] = {}
+        #: Those of its rows, if the word vectors hold them.
+        self.counts: LabelCounts | None = None
         self._widths = None
         if kernels.static_shapes:
             worth = _BATCHES_PER_COMPILATION * model.recipe.predict_tokens
@@ -85,7 +88,10 @@ class Batcher:
             if kernels.static_shapes:
                 size = self._room(name, index, len(distinct))
                 distinct = np.pad(distinct, (0, size - len(distinct)))
-                index += self.place.rank * size  # The processes' distinct ids are laid end to end.
+            if name == WORDS and self.counts is not None:
+                once = np.unique(rows, return_index=True)[1]
+                x[OFFSETS] = self.counts.offsets(rows[once], distinct, index[once])
+            index += self.place.rank * len(distinct)  # The processes' ids are laid end to end.
             x[f"{name}/distinct"], x[f"{name}/index"] = distinct, index
         return x
 

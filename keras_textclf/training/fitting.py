@@ -27,6 +27,7 @@ from keras_textclf.training.backup import Backup, learned_before
 from keras_textclf.training.batcher import Batcher
 from keras_textclf.training.calibrator import Calibrator
 from keras_textclf.training.forecast import duration, frozen_share, readings, seconds_per_text
+from keras_textclf.training.label_counts import CountedTable
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.memory import HeldRows, Memory
 from keras_textclf.training.optimizer import RowSparseAdam
@@ -88,11 +89,14 @@ class Fit:
         batchers = self._batchers(data, split)
         steps = self.steps_per_epoch or batchers[0].steps
         validation = self._validation(data, split, learned)
+        counted = self._counted_table(signatures)
         epochs = self._plan(batchers[0], steps, validation)
         self._announce(data, validation, share_cut)
 
         supervisor = Supervisor(model, batchers, validation)
         supervisor.epoch = self.initial_epoch
+        if counted is not None:
+            supervisor.count_labels(counted)
         backups = self._backups(supervisor, data, signatures, learned)
         trained_on = np.concatenate([batcher.data.rows for batcher in batchers])
         description.learned = learned.plus(signatures.wording[np.unique(trained_on)])
@@ -138,6 +142,10 @@ class Fit:
     @property
     def _user_stops(self) -> bool:
         return any(isinstance(c, keras.callbacks.EarlyStopping) for c in self.callbacks)
+
+    @property
+    def _is_new(self) -> bool:
+        return not self.model.logits_layer.bias.numpy().any()
 
     def _forecast(self, data: Labeled, split: Split) -> None:
         """Say how long a pretrained model will take, before it starts."""
@@ -214,6 +222,16 @@ class Fit:
             calibrator.start_from(HeldOut.joined([score(model, fold) for fold in folds]))
         return Validation(folds, calibrator, split.honest, self.validation_freq)
 
+    def _counted_table(self, signatures: Signatures) -> CountedTable | None:
+        """The table to give these rows' label counts. Those of an earlier fit are replaced only
+        if its rows are among these; otherwise they stay, like all else that has been learned."""
+        model, memory = self.model, self.memory
+        table, memory.counted = CountedTable.of(model) if self._is_new else memory.counted, None
+        trains = table and table.layer.trainable and isinstance(model.optimizer, RowSparseAdam)
+        if table and trains and np.isin(table.texts, signatures.exact).all():
+            table.texts, memory.counted = signatures.exact, table
+        return memory.counted
+
     def _plan(self, batcher: Batcher, steps: int, validation: Validation | None) -> int:
         """Set up the optimizer and the stopping. Returns the epoch to end at, at the latest."""
         recipe, data = self.model.recipe, batcher.data
@@ -249,8 +267,9 @@ class Fit:
         model = self.model
         # Otherwise the words would have to learn how common each label is, and their noise would
         # drown out what marks a rare one.
-        if not (bias := model.logits_layer.bias).numpy().any():
-            bias.assign(data.head.prior_logits(data.label_shares(), model.recipe))
+        if self._is_new:
+            prior = data.head.prior_logits(data.label_shares(), model.recipe)
+            model.logits_layer.bias.assign(prior)
         build_metrics(model, data.targets_for(model.loss, data.rows[:1]))
         if not model.optimizer.built:
             model.optimizer.build(model.trainable_variables)

@@ -9,6 +9,7 @@ import numpy as np
 from keras_textclf.data.corpus import Corpus
 from keras_textclf.data.examples import Examples, in_chunks
 from keras_textclf.evaluation.held_out import HeldOut
+from keras_textclf.training.label_counts import CountedTable
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Memory:
     examples: Examples | None = None
     #: The output of its frozen encoder for those, if another model has worked it out already.
     features: Corpus | None = None
+    #: Its word table, if that holds the label counts of the last fit's rows.
+    counted: CountedTable | None = None
     unlabeled: list[str] | None = None
     #: Of a student, the texts that it was taught on, labelled or not.
     taught_on: list[str] | None = None

@@ -102,8 +102,6 @@ class RowSparseAdam(keras.optimizers.Optimizer):
             if len(slots) == 1:
                 self.update_rows(variable, ops.arange(variable.shape[0], dtype="int32"), gradient)
                 continue
-            if self.weight_decay:
-                variable.assign(variable * (1 - self.weight_decay * self.learning_rate))
             kernels.adam(variable, slots[0], slots[1], self._unscaled(gradient), rate, _BETAS)
             if self.average:
                 slots[2].assign_add((ops.convert_to_tensor(variable) - slots[2]) * novelty)

@@ -7,6 +7,7 @@ import numpy as np
 
 from keras_textclf.core.network import Network
 from keras_textclf.training.batcher import Batcher
+from keras_textclf.training.label_counts import LabelCounts
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.optimizer import RowSparseAdam
 from keras_textclf.training.scoring import score
@@ -43,16 +44,19 @@ class Refit:
         check, new = self.held.only(self.held.rows[is_checked]), self.held.rows[~is_checked]
         if not len(new):
             return False
+        batcher = self._mixed(new, share, random)
         weights, history, kept = model.get_weights(), model.history, False
         rate = float(model.optimizer.learning_rate)
         try:
             self._set_rate(rate * model.recipe.refit_rate)
-            kept = self._train(self._mixed(new, share, random), check)
+            kept = self._train(batcher, check)
         finally:
             model.history = history
             self._set_rate(rate)
             if kept:
                 model.description.learned = model.description.learned.plus(self.keys[new])
+                if (counts := batcher.counts) is not None:
+                    counts.table.ratios = counts.ratios
             else:
                 model.set_weights(weights)
         return kept
@@ -65,12 +69,19 @@ class Refit:
         count = math.ceil(share * self.epochs * len(new))
         old = random.permutation(self.batcher.data.rows)
         rows = [np.resize(old, _OLD_ROWS * count), np.resize(random.permutation(new), count)]
-        return self.batcher.shuffling(np.concatenate(rows))
+        batcher = self.batcher.shuffling(np.concatenate(rows))
+        if batcher.counts is not None:
+            batcher.counts = LabelCounts(
+                batcher.counts.table, batcher.data.only(np.append(old, new))
+            )
+        return batcher
 
     def _train(self, batcher: Batcher, check: Labeled) -> bool:
         model, temperature = self.model, self.model.temperature
         model.logits_layer.bias.assign_sub(self.lift)
         before = score(model, check)
+        if batcher.counts is not None:
+            batcher.counts.table.shift_to(batcher.counts.ratios)
         if isinstance(model.optimizer, RowSparseAdam):
             model.optimizer.restart(batcher.steps if model.recipe.decay else None)
         supervisor = Supervisor(model, [batcher])

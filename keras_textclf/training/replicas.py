@@ -1,5 +1,8 @@
 """Several copies of a model's state, which take turns in its one compiled graph."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import keras
 import numpy as np
 
@@ -35,6 +38,14 @@ class Replicas:
         if self.states:
             self.states[number] = read(self._variables)
             self._moments[number] = self._measure()
+
+    @contextmanager
+    def changing(self, number: int) -> Iterator[None]:
+        """What is done to the model's weights in here is done to this copy's."""
+        self.enter(number)
+        yield
+        if self.states:
+            self.states[number] = read(self._variables)
 
     def average(self) -> None:
         """Give the model the mean weights of the copies that have been trained.

@@ -12,6 +12,7 @@ from keras_textclf.core.network import FROZEN, Network
 from keras_textclf.layers.adversarial import NormalizedTable
 from keras_textclf.layers.base import given, layers_of, source_of
 from keras_textclf.layers.lookup import Distinct, Table
+from keras_textclf.training.label_counts import OFFSETS, TABLE
 from keras_textclf.training.optimizer import RowSparseAdam
 
 
@@ -39,6 +40,8 @@ class Lookup:
         tables = layers_of(model, Table) if isinstance(model.optimizer, RowSparseAdam) else []
         self.ids = {t: self.distinct[source_of(model, t)][0] for t in tables if t.trainable}
         self.vectors = [kernels.gather(table.table, ids) for table, ids in self.ids.items()]
+        if OFFSETS in x:
+            self.vectors[list(self.ids).index(model.get_layer(TABLE))] += x[OFFSETS]
         apart = {id(table.table) for table in self.ids}
         self.variables = [v for v in model.trainable_variables if id(v) not in apart]
 

@@ -16,6 +16,7 @@ from keras_textclf.errors import InputError, TrainingError
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.training.batcher import Batcher
 from keras_textclf.training.calibrator import Calibrator
+from keras_textclf.training.label_counts import CountedTable, LabelCounts
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.optimizer import RowSparseAdam
 from keras_textclf.training.replicas import Replicas
@@ -67,6 +68,16 @@ class Supervisor(keras.callbacks.Callback):
         self._current = 0
         self._first_steps = list(itertools.accumulate((b.steps for b in batchers[:-1]), initial=0))
         self._logits: dict[int, HeldOut] = {}
+
+    def count_labels(self, table: CountedTable) -> None:
+        """Give each copy's word vectors the label counts of its own rows."""
+        total = np.zeros_like(table.ratios)
+        for number, batcher in enumerate(self.batchers):
+            batcher.counts = LabelCounts(table, batcher.data)
+            with self.replicas.changing(number):
+                table.shift_to(batcher.counts.ratios)
+            total += batcher.counts.ratios
+        table.ratios = total / len(self.batchers)
 
     def train(self, callbacks: Sequence[keras.callbacks.Callback] = (), **options: Any) -> Any:
         """Run Keras's own loop, with these options of `keras.Model.fit`."""

@@ -88,7 +88,7 @@ def reshaped(
     featurizers = model.featurizers | {name: new[0] for name, new in vocabularies.items()}
     description = dataclasses.replace(model.description, featurizers=featurizers, head=head)
     copy = TextClassifier(graph.input, graph.output, description, model.name)
-    copy.memory = dataclasses.replace(model.memory, held_out=None, refit=None)
+    copy.memory = dataclasses.replace(model.memory, held_out=None, refit=None, counted=None)
     copy.compile()
     return copy
 

@@ -20,6 +20,7 @@ def rebuild(config: Config, custom_objects: Any = None) -> tuple[Config, keras.M
     reordered = []
     if config["format_version"] < 3:
         config["scope"] = {}
+        del config["recipe"]["weight_decay"]
         _name_the_head(config, layers)
         reordered = _take_words_out_of_contexts(layers)
         for layer in layers:  # These named the arguments of `build` as they were then.
