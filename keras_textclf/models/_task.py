@@ -27,7 +27,7 @@ from keras_textclf.text.words import WordFeaturizer
 RANDOM_SCALE, PRETRAINED_SCALE = 0.02, 0.1
 #: What the vectors that are found in the training texts are multiplied by.
 LATENT_SCALE = 0.08
-#: Brings word vectors to a size at which gates and attention tell them apart from the first step.
+#: Brings word vectors to a size at which an LSTM's gates tell them apart from the first step.
 WORD_GAIN = 5.0
 #: For each `embeddings_mode`, the name of each table of word vectors and whether it trains.
 _CHANNELS = {

@@ -11,15 +11,15 @@ MOST_TOKENS, MOST_CHARACTERS = 400, 1014
 _WORDS = {"embedding_dim": 128, "embedding_dropout": 0.3, "dropout": 0.5}
 #: The options of our builders, which are their defaults. The peers read their sizes from here too.
 NETWORKS: dict[str, dict[str, Any]] = {
-    "textcnn": {**_WORDS, "filters": 100, "kernel_sizes": (2, 3, 4)},
-    "bilstm": {**_WORDS, "embedding_dropout": 0.5, "units": 96, "layers": 1},
-    "bilstm_attention": {**_WORDS, "embedding_dropout": 0.5, "units": 96},
-    "rcnn": {**_WORDS, "units": 64, "filters": 256},
-    "adversarial_lstm": {**_WORDS, "units": 64, "epsilon": 6.0},
+    "textcnn": {**_WORDS, "embedding_dropout": 0.15, "filters": 100, "kernel_sizes": (2, 3, 4)},
+    "bilstm": {**_WORDS, "units": 96, "layers": 1},
+    "bilstm_attention": {**_WORDS, "units": 96},
+    "rcnn": {**_WORDS, "embedding_dropout": 0.2, "units": 64, "filters": 256},
+    "adversarial_lstm": {**_WORDS, "embedding_dropout": 0.15, "units": 64, "epsilon": 6.0},
     "transformer": {
         **_WORDS,
-        "embedding_dropout": 0.2,
-        "dropout": 0.3,
+        "embedding_dropout": 0.25,
+        "dropout": 0.4,
         "layers": 1,
         "heads": 4,
         "units": 256,

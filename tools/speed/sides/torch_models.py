@@ -218,46 +218,49 @@ class Adversarial(BiLSTM):
 
 
 class Block(nn.Module):
-    """Normalises first, and drops out only what each sublayer adds."""
+    """Normalises last, and drops out only what each sublayer adds."""
 
     def __init__(self, dim: int, heads: int, units: int, dropout: float) -> None:
         super().__init__()
         self.heads, self.drop = heads, nn.Dropout(dropout)
-        self.qkv = nn.Sequential(nn.LayerNorm(dim), nn.Linear(dim, 3 * dim))
-        self.merge = nn.Linear(dim, dim)
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(dim), nn.Linear(dim, units), nn.ReLU(), nn.Linear(units, dim)
-        )
+        self.qkv, self.merge = nn.Linear(dim, 3 * dim), nn.Linear(dim, dim)
+        self.feed_forward = nn.Sequential(nn.Linear(dim, units), nn.ReLU(), nn.Linear(units, dim))
+        self.norms = nn.ModuleList(nn.LayerNorm(dim) for _ in range(2))
 
-    def forward(self, x: Tensor, keep: Tensor) -> Tensor:
+    def forward(self, x: Tensor, bias: Tensor) -> Tensor:
         qkv = self.qkv(x).unflatten(-1, (3 * self.heads, -1)).transpose(1, 2).chunk(3, 1)
-        mixed = fn.scaled_dot_product_attention(*qkv, attn_mask=keep[:, None, None])
-        x = x + self.drop(self.merge(mixed.transpose(1, 2).flatten(2)))
-        return x + self.drop(self.feed_forward(x))
+        mixed = fn.scaled_dot_product_attention(*qkv, attn_mask=bias.to(qkv[0].dtype))
+        x = self.norms[0](x + self.drop(self.merge(mixed.transpose(1, 2).flatten(2))))
+        return self.norms[1](x + self.drop(self.feed_forward(x)))
 
 
 class Transformer(Net):
-    rate = 1e-3
+    switches = ("channels_last", "sparse")
+    rate, gain = 1e-3, 7.0
 
     def __init__(self, size: Size) -> None:
         dim = size["embedding_dim"]
         super().__init__(size, dim)
-        block = dim, size["heads"], size["units"], size["dropout"] / 3
+        block = dim, size["heads"], size["units"], size["dropout"] / 4
         self.blocks = nn.ModuleList(Block(*block) for _ in range(size["layers"]))
         self.norm = nn.LayerNorm(dim)
-        angles = torch.arange(MOST_TOKENS)[:, None] / 1e4 ** (torch.arange(0, dim, 2) / dim)
-        self.positions = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+        places = torch.arange(float(MOST_TOKENS)).expand(MOST_TOKENS, -1)
+        ahead = places - places.T
+        costs = [2 * (ahead + 1).abs(), 2 * (ahead - 1).abs(), 0.7 * places, 0 * places]
+        self.costs = torch.stack([costs[head % len(costs)] for head in range(size["heads"])])
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
-        keep = keep_of(x, lengths)
-        x = torch.add(self.positions[: x.shape[1]], x, alpha=self.size["embedding_dim"] ** 0.5)
+        keep, width = keep_of(x, lengths), x.shape[1]
+        bias = torch.where(keep[:, None, None], -self.costs[:, :width, :width], -3e4)
+        x = x * self.gain
         for block in self.blocks:
-            x = block(x, keep)
-        return self.norm(mean_over_time(x, lengths))
+            x = block(x, bias)
+        return self.norm(max_over_time(self.as_image(x * keep[..., None])).relu())
 
 
 class Bert(Net):
     word_dropout, label_smoothing, rate, label_power, epochs = 0, 0, 1e-4, 0.2, 2
+    length = 10.0
 
     def __init__(self, size: Size) -> None:
         from transformers import BertModel
@@ -275,7 +278,7 @@ class Bert(Net):
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
         keep = keep_of(x, lengths)[:, None, None]
         states = self.encoder.encoder(self.encoder.embeddings(inputs_embeds=x), keep)[0]
-        return mean_over_time(states, lengths)
+        return fn.normalize(mean_over_time(states, lengths)) * self.length
 
 
 NETS: dict[str, type[Net]] = {

@@ -92,7 +92,7 @@ class TunedTorch(Side):
         body = [w for w in net.parameters() if w.requires_grad and w not in apart]
         rate = net.rate * (min(len(self.names), 100) / 2) ** net.label_power
         groups = [{"params": body}, {"params": head, "lr": _BERT_HEAD_RATE if is_bert else rate}]
-        optimizers = [optim.AdamW(groups, rate, weight_decay=0.01 * is_bert, fused=True)]
+        optimizers = [optim.Adam(groups, rate, fused=True)]
         optimizers += [optim.SparseAdam([table], rate) for table in sparse]
         if not net.epochs:
             return optimizers
