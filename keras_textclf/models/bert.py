@@ -35,9 +35,10 @@ FINE_TUNING = Recipe(
 #: The rate falls in proportion once the width times the trained layers passes this.
 _SMALL_ENCODER = 3072
 FROZEN = Recipe(learning_rate=3e-3, patience=3, label_smoothing=0.0, predict_tokens=2048)
-#: The length of a text's vector. It makes the new linear layer learn far faster than the pretrained
-#: ones; and as all texts have the same, a logit says how well a text lines up with its label.
-VECTOR_LENGTH = 400.0
+#: The new linear layer learns this many times as fast as the pretrained ones.
+_HEAD_GAIN = 40.0
+#: Of every text's vector, so that a logit says how well the text lines up with its label.
+_VECTOR_LENGTH = 10.0
 #: The names of the input and of the pretrained layer.
 PIECES, ENCODER = "pieces", "encoder_blocks"
 
@@ -85,7 +86,9 @@ def build_bert(
     return model
 
 
-def fine_tuning_model(task: Task, checkpoint: Checkpoint, frozen: int = 0) -> TextClassifier:
+def fine_tuning_model(
+    task: Task, checkpoint: Checkpoint, frozen: int = 0, normalized: bool = True
+) -> TextClassifier:
     encoder, pieces = checkpoint.encoder, _pieces(task, checkpoint, trainable=not frozen)
     if frozen:
         encoder.freeze(frozen)
@@ -96,9 +99,11 @@ def fine_tuning_model(task: Task, checkpoint: Checkpoint, frozen: int = 0) -> Te
         vector = mean_over_time(pieces.through(encoder))
     share = min(_SMALL_ENCODER / (encoder.width * (len(encoder.blocks) - frozen)), 1)
     recipe = FINE_TUNING.at_rate(share * FINE_TUNING.learning_rate)
-    start = initializer("random_normal", stddev=0.2 / VECTOR_LENGTH)
-    vector = keras.layers.Rescaling(VECTOR_LENGTH)(keras.layers.UnitNormalization()(vector))
-    return task.classifier(vector, recipe, start)
+    gain = _HEAD_GAIN
+    if normalized:
+        vector, gain = keras.layers.UnitNormalization()(vector), gain * _VECTOR_LENGTH
+    start = initializer("random_normal", stddev=0.02 / _HEAD_GAIN)
+    return task.classifier(keras.layers.Rescaling(gain)(vector), recipe, start)
 
 
 def _frozen(task: Task, checkpoint: Checkpoint) -> TextClassifier:

@@ -13,10 +13,10 @@ import numpy as np
 from keras_textclf.backend import Tensor
 from keras_textclf.classifier import TextClassifier
 from keras_textclf.data.examples import in_chunks
-from keras_textclf.layers.base import given
+from keras_textclf.layers.base import given, layers_of
 from keras_textclf.layers.seeds import seeded
 from keras_textclf.models._task import Lessons, Task
-from keras_textclf.models.bert import VECTOR_LENGTH, fine_tuning_model
+from keras_textclf.models.bert import fine_tuning_model
 from keras_textclf.pretrained.encoders import Checkpoint
 from keras_textclf.text.arrays import NUMPY
 from keras_textclf.transform.encoder_shapes import Shape, is_cut
@@ -27,7 +27,6 @@ from keras_textclf.transform.teaching import Course
 
 #: The tokens on which the layers' inputs are measured.
 _MEASURED_TOKENS = 12_000
-_MEASURED_TEXTS = 16
 #: In choosing what narrower vectors keep, no piece counts as more than this many.
 _MOST_WEIGHT = 30
 #: A few texts would overfit that choice, so all pieces share what they lack of this many.
@@ -73,18 +72,18 @@ def _reduced(model: TextClassifier, shape: Shape, texts: Sequence[str]) -> TextC
 
     seed = model.description.seed
     task = Task("bert", Lessons(model.memory.examples, model.head), None, {"seed": seed})
+    checkpoint = Checkpoint(whole.featurizer, table, encoder)
+    normalized = bool(layers_of(model, keras.layers.UnitNormalization))
     with seeded(seed):
-        small = fine_tuning_model(task, Checkpoint(whole.featurizer, table, encoder))
+        small = fine_tuning_model(task, checkpoint, normalized=normalized)
     kernel, bias = (array / model.temperature for array in model.logits_layer.get_weights())
-    small.logits_layer.set_weights([kernel * _length(model, texts) / VECTOR_LENGTH, bias])
+    small.logits_layer.set_weights([kernel * _head_gain(model) / _head_gain(small), bias])
     carry_description(model, small)
     return small
 
 
-def _length(model: TextClassifier, texts: Sequence[str]) -> float:
-    """Of the vector that the head reads. A frozen encoder's differs a little between texts."""
-    vectors = model.encoder.predict_on_batch(model.tokenize(texts[:_MEASURED_TEXTS]))
-    return float(np.linalg.norm(vectors, axis=1).mean())
+def _head_gain(model: TextClassifier) -> float:
+    return float(np.prod([layer.scale for layer in layers_of(model, keras.layers.Rescaling)]))
 
 
 def _round_to_four_bits(model: TextClassifier, texts: Sequence[str]) -> None:
