@@ -23,7 +23,7 @@ from keras_textclf.backend.base import (
 from keras_textclf.data.corpus import Arrays
 from keras_textclf.threads import read_ahead
 
-_WIDE, _SLICE_TOKENS, _LSTM_STEPS = 32, 4096, 48
+_WIDE, _SORTED_WIDTH, _SLICE_TOKENS, _LSTM_STEPS = 32, 128, 4096, 48
 
 
 def _native(value: Any) -> Any:
@@ -125,7 +125,10 @@ class TensorFlowKernels(Kernels):
         return tf.add_n([tf.gather(rows, index) for index in indices])
 
     def segment_sum(self, values: Tensor, index: Tensor, size: Tensor) -> Tensor:
-        return tf.scatter_nd(index[:, None], values, [size, *values.shape[1:]])
+        if values.shape[1] < _SORTED_WIDTH:
+            return tf.scatter_nd(index[:, None], values, [size, values.shape[1]])
+        order = tf.argsort(index)  # Wide rows add up in half the time if each sum's come together.
+        return tf.sparse.segment_sum(values, order, tf.gather(index, order), num_segments=size)
 
     def scatter_add(self, variable: keras.Variable, index: Tensor, rows: Tensor) -> Tensor:
         # Reading the rows and writing them back takes a third of the time of adding in place.
