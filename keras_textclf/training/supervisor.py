@@ -71,13 +71,13 @@ class Supervisor(keras.callbacks.Callback):
 
     def count_labels(self, table: CountedTable) -> None:
         """Give each copy's word vectors the label counts of its own rows."""
-        total = np.zeros_like(table.ratios)
+        mean = np.zeros_like(table.ratios)
         for number, batcher in enumerate(self.batchers):
             batcher.counts = LabelCounts(table, batcher.data)
             with self.replicas.changing(number):
                 table.shift_to(batcher.counts.ratios)
-            total += batcher.counts.ratios
-        table.ratios = total / len(self.batchers)
+            mean += batcher.counts.ratios / len(self.batchers)
+        table.ratios = mean
 
     def train(self, callbacks: Sequence[keras.callbacks.Callback] = (), **options: Any) -> Any:
         """Run Keras's own loop, with these options of `keras.Model.fit`."""

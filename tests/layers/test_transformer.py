@@ -7,7 +7,12 @@ from keras_textclf.backend import kernels
 from keras_textclf.errors import InputError
 from keras_textclf.layers.bert import BertEncoder
 from keras_textclf.layers.fused import Dense, Dropout
-from keras_textclf.layers.transformer import EncoderBlock, LearnedPositions, SinusoidalPositions
+from keras_textclf.layers.transformer import (
+    BiasedBlock,
+    EncoderBlock,
+    LearnedPositions,
+    SinusoidalPositions,
+)
 
 DIM, HEADS, HIDDEN = 12, 3, 20
 X, TARGET = np.random.default_rng(0).normal(size=(2, 3, 7, DIM)).astype("float32")
@@ -136,6 +141,13 @@ def test_sinusoids_follow_the_paper():
     angles = np.arange(7)[:, None] / 10_000 ** (np.array([0, 2, 4]) / 5)
     np.testing.assert_allclose(added[0, :, 0::2], np.sin(angles), atol=1e-5)
     np.testing.assert_allclose(added[0, :, 1::2], np.cos(angles[:, :2]), atol=1e-5)
+
+
+def test_biased_heads_lean_to_the_word_before_the_word_after_the_start_and_nothing():
+    scores = numpy(BiasedBlock(8, HIDDEN)._biased(ops.zeros((1, 8, 5, 5))))[0]
+    assert scores[:3].argmax(axis=2).tolist() == [[0, 0, 1, 2, 3], [1, 2, 3, 4, 4], [0] * 5]
+    assert not scores[3].any()
+    np.testing.assert_array_equal(scores[4:], scores[:4])
 
 
 def test_layers_train_save_and_reload(tmp_path):
