@@ -27,6 +27,7 @@ def parse() -> argparse.Namespace:
     add("--sets", nargs="+", metavar="NAME", help="single-label sets, in place of a group's own")
     add("--seeds", nargs="+", type=int, default=[0, 1], help="by default 0 and 1")
     add("--rows", type=int, help="cut every set to this many rows, to try the benchmark out")
+    add("--backend", help="Keras's, in place of a group's own; keep its --results apart")
     add("--again", choices=["ours", "all"], help="repeat these sides' finished runs")
     add("--results", type=Path, default=Path(__file__).parents[1] / "results" / "speed.jsonl")
     options = parser.parse_args()
@@ -73,7 +74,7 @@ class Bench:
         kept = self.results.runs.get(key)
         if kept and "error" not in kept and options.again not in ("all", side):
             return kept
-        backend, start = GROUPS[case.group].backend, time.perf_counter()
+        backend, start = options.backend or GROUPS[case.group].backend, time.perf_counter()
         run = Run(case.model, side, options.data / case.set, options.rows, seed, backend, choice)
         name, imports = entry_point(function, side, case.model)
         measure = in_new_process(name, run, imports, self.log) | {"setting": self.setting}

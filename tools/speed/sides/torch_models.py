@@ -13,7 +13,7 @@ Size = dict[str, Any]
 
 
 def keep_of(x: Tensor, lengths: Tensor) -> Tensor:
-    return torch.arange(x.shape[1]) < lengths[:, None]
+    return torch.arange(x.shape[1], device=x.device) < lengths[:, None]
 
 
 def mean_over_time(x: Tensor, lengths: Tensor) -> Tensor:
@@ -46,7 +46,8 @@ class Net(nn.Module):
 
     def lookup(self, ids: Tensor) -> Tensor:
         if self.training and self.word_dropout:
-            ids = ids.masked_fill((torch.rand(ids.shape) < self.word_dropout) & (ids > 0), 1)
+            draws = torch.rand(ids.shape, device=ids.device)
+            ids = ids.masked_fill((draws < self.word_dropout) & (ids > 0), 1)
         return self.table(ids)
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
@@ -141,7 +142,7 @@ class BiLSTM(Net):
         """Of both directions. Unpacked, the backward one starts in a bucket's little padding."""
         if not self.packed:
             return self.lstms[layer](x)[0]
-        packed = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+        packed = rnn.pack_padded_sequence(x, lengths.cpu(), batch_first=True, enforce_sorted=False)
         return rnn.pad_packed_sequence(self.lstms[layer](packed)[0], batch_first=True)[0]
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
@@ -199,7 +200,8 @@ class Adversarial(BiLSTM):
     @torch.no_grad()
     def renew(self) -> None:
         rows = self.table.weight[2 : self.counted]
-        share = 1 / torch.arange(1, len(rows) + 1)  # Ids are ranks, so this is Zipf's law.
+        # Ids are ranks, so this is Zipf's law.
+        share = 1 / torch.arange(1, len(rows) + 1, device=rows.device)
         share /= share.sum()
         self.mean = share @ rows
         self.gain = (share @ rows.square() - self.mean.square() + 1e-6).rsqrt()
@@ -247,7 +249,8 @@ class Transformer(Net):
         places = torch.arange(float(MOST_TOKENS)).expand(MOST_TOKENS, -1)
         ahead = places - places.T
         costs = [2 * (ahead + 1).abs(), 2 * (ahead - 1).abs(), 0.7 * places, 0 * places]
-        self.costs = torch.stack([costs[head % len(costs)] for head in range(size["heads"])])
+        of_heads = [costs[head % len(costs)] for head in range(size["heads"])]
+        self.register_buffer("costs", torch.stack(of_heads), persistent=False)
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:
         keep, width = keep_of(x, lengths), x.shape[1]

@@ -28,6 +28,7 @@ _PATIENCE, _MOST_EPOCHS, _BERT_HEAD_RATE = 2, 40, 5e-3
 _TRIAL_BATCHES, _USUAL_EPOCHS = 5, 5
 _PREDICT_TOKENS = (4096, 16_384)
 EAGER, COMPILED, ONNX = "eager", "torch.compile", "onnxruntime"
+_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def choose(options: dict[str, Sequence[Any]], seconds: Callable[[Choice], float]) -> Choice:
@@ -63,8 +64,12 @@ def _set_up(net: Net, choice: Choice) -> None:
         net.logits = torch.compile(net.logits, dynamic=True)
 
 
+def _tensors(*arrays: np.ndarray) -> tuple[torch.Tensor, ...]:
+    return tuple(torch.from_numpy(array).to(_DEVICE, non_blocking=True) for array in arrays)
+
+
 def _autocast(choice: Choice) -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, enabled=choice.get("bfloat16", False))
+    return torch.autocast(_DEVICE, torch.bfloat16, enabled=choice.get("bfloat16", False))
 
 
 class TunedTorch(Side):
@@ -78,10 +83,9 @@ class TunedTorch(Side):
             self.tokenizer = inputs.pieces(NETWORKS[name]["preset"])
         else:
             self.tokenizer = (inputs.characters if name == "charcnn" else inputs.words)(texts)
-        self.names, y = np.unique(labels, return_inverse=True)
-        self.y = torch.from_numpy(y)
+        self.names, self.y = np.unique(labels, return_inverse=True)
         found = {"words": self.tokenizer.size, "classes": len(self.names)}
-        self.net = NETS[name](NETWORKS[name] | found | {"chinese": is_chinese(texts)})
+        self.net = NETS[name](NETWORKS[name] | found | {"chinese": is_chinese(texts)}).to(_DEVICE)
         self._session = cache(self._onnx_session)
 
     def _steppers(self, steps: int) -> list[Any]:
@@ -106,10 +110,11 @@ class TunedTorch(Side):
         self.net.train()
         for rows in batches:
             with _autocast(choice):
-                self.net.backward(*map(torch.from_numpy, inputs.pad(ids, rows)), self.y[rows])
+                self.net.backward(*_tensors(*inputs.pad(ids, rows), self.y[rows]))
             for stepper in steppers:
                 stepper.step()
             self.net.zero_grad()
+        torch.get_device_module(_DEVICE).synchronize()
 
     @classmethod
     def tune(cls, run: Run) -> Measure:
@@ -147,8 +152,8 @@ class TunedTorch(Side):
         lowest, best_epoch, best = math.inf, 0, None
         for epoch in range(net.epochs or _MOST_EPOCHS):
             self._train(ids, inputs.buckets(ids[:used], size, self.random), steppers, choice)
-            logits = torch.from_numpy(self._logits(ids[used:], *self._while_training()))
-            loss = torch.nn.functional.cross_entropy(logits, self.y[used:]).item()
+            logits = self._logits(ids[used:], *self._while_training())
+            loss = torch.nn.functional.cross_entropy(*_tensors(logits, self.y[used:])).item()
             after_epoch()
             if loss < lowest:
                 lowest, best_epoch, best = loss, epoch, copy.deepcopy(net.state_dict())
@@ -165,7 +170,7 @@ class TunedTorch(Side):
         @torch.no_grad()
         def forward(ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
             with _autocast(choice):
-                return net(torch.from_numpy(ids), torch.from_numpy(lengths)).numpy()
+                return net(*_tensors(ids, lengths)).cpu().numpy()
 
         net.eval()
         return forward
@@ -180,7 +185,7 @@ class TunedTorch(Side):
         path, ids = str(self.run.scratch / "net.onnx"), self.tokenizer.encode(self.run.test.texts)
         _set_up(self.net, {"runtime": EAGER})
         axes = {"ids": {0: "batch", 1: "time"}, "lengths": {0: "batch"}}
-        example = tuple(map(torch.from_numpy, inputs.pad(ids, range(2))))
+        example = _tensors(*inputs.pad(ids, range(2)))
         settings = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
         torch.onnx.export(self.net.eval(), example, path, **settings)
         options = onnxruntime.SessionOptions()
