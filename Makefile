@@ -1,36 +1,35 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NEWEST_PYTHON := 3.13
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
-# What `make constraints` never upgrades: the torch whose CPU build the tests run on, and a backport
-# whose later releases pip refuses on our Pythons, which uv overlooks.
-HELD := torch==2.13.0 backports.strenum==1.2.8
+UV := $(BIN)/uv
+INSTALL := $(UV) pip install --quiet --constraint constraints.txt
+# The last Python that gensim has a build for.
+GENSIM_PYTHON := 3.13
+# `make constraints` never upgrades this: pip refuses its later releases on our Pythons.
+HELD := backports.strenum==1.2.8
 ON_EVERY_BACKEND := tests/contract tests/layers tests/training/test_step.py
+WITH_GENSIM := tests/pretrained/test_vectors.py tests/pretrained/test_embeddings.py tests/test_privacy.py
 
-.PHONY: demo demo-newest constraints test lint test-contract test-rest test-jax test-torch
+.PHONY: demo demo-newest constraints test lint test-contract test-rest test-jax test-torch test-gensim
 
 demo: .venv/.installed
 	$(BIN)/textclf demo
 
-# What a user gets today: the newest dependencies that setup.cfg allows, on the newest Python.
-# uv finds that Python on PATH, where PYENV_VERSION turns on pyenv's shim, or else downloads it.
-demo-newest: .venv/.installed-for-tests
+# What a user gets today: the newest dependencies that setup.cfg allows.
+demo-newest: | $(UV)
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
-	PYENV_VERSION=$(NEWEST_PYTHON) $(BIN)/uv venv --python $(NEWEST_PYTHON) "$$folder/venv" && \
-	$(BIN)/uv pip install --python "$$folder/venv" --refresh . && \
+	$(UV) venv --python $(BIN)/python "$$folder/venv" && \
+	$(UV) pip install --python "$$folder/venv" --refresh . && \
 	cd "$$folder" && KERAS_BACKEND=tensorflow venv/bin/textclf demo
 
 # Brings constraints.txt in line with setup.cfg. With UPGRADE=1 it also takes the newest versions.
-# It installs only uv, since the old file may contradict the new setup.cfg.
-constraints: | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip compile setup.cfg --all-extras --output-file constraints.txt --quiet \
-		--universal --python-version 3.11 --fork-strategy fewest \
-		$(if $(UPGRADE),--upgrade) $(addprefix --upgrade-package=,$(HELD)) \
+constraints: | $(UV)
+	$(UV) pip compile setup.cfg --all-extras --output-file constraints.txt --quiet \
+		--universal --python-version $(GENSIM_PYTHON) --fork-strategy fewest \
+		$(if $(UPGRADE),--upgrade) --upgrade-package=$(HELD) \
 		--no-annotate --custom-compile-command 'make constraints'
 
 test: lint
-	$(MAKE) --no-print-directory --keep-going --output-sync -j2 test-rest test-contract test-jax test-torch
+	$(MAKE) --no-print-directory --keep-going --output-sync -j2 test-rest test-contract test-jax test-torch test-gensim
 
 lint: .venv/.installed-for-tests
 	$(BIN)/ruff check .
@@ -48,13 +47,20 @@ test-rest: .venv/.installed-for-tests
 test-jax test-torch: test-%: .venv/.installed-for-tests
 	OMP_NUM_THREADS=1 KERAS_BACKEND=$* $(BIN)/pytest -q $(ON_EVERY_BACKEND)
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+# uv finds that Python on PATH, where PYENV_VERSION turns on pyenv's shim, or else downloads it.
+test-gensim: | $(UV)
+	PYENV_VERSION=$(GENSIM_PYTHON) $(UV) venv --quiet --allow-existing --python $(GENSIM_PYTHON) .venv/gensim
+	$(INSTALL) --python .venv/gensim --requirements setup.cfg hypothesis pytest
+	KERAS_BACKEND=tensorflow .venv/gensim/bin/pytest -q -m gensim $(WITH_GENSIM)
 
-.venv/.installed: setup.cfg constraints.txt | $(BIN)/pip
-	$(INSTALL) .
+$(UV):
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+.venv/.installed: setup.cfg constraints.txt | $(UV)
+	$(INSTALL) --python .venv --editable .
 	touch $@
 
-.venv/.installed-for-tests: setup.cfg constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[bert,elmo,jax,onnx,torch,test]'
+.venv/.installed-for-tests: setup.cfg constraints.txt | $(UV)
+	$(INSTALL) --python .venv --editable '.[bert,elmo,jax,onnx,torch,test]'
 	touch $@ .venv/.installed

@@ -5,12 +5,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from keras_textclf.errors import ForkError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 #: More threads than this would mostly wait for Python's lock.
 _MOST_THREADS = 4
 #: The process in which a framework has started its threads, once one has.
@@ -39,7 +36,9 @@ def thread_count() -> int:
     return min(core_count(), _MOST_THREADS)
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """`map` on several threads. It reads only a few items ahead, so `items` may be a stream."""
     rest, threads = iter(items), thread_count()
     first = list(itertools.islice(rest, threads + 1))
@@ -54,7 +53,7 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
             yield result
 
 
-def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+def read_ahead[Item](items: Iterator[Item]) -> Generator[Item]:
     """The items, none of which may be None. Another thread makes each while the last is in use."""
     if thread_count() == 1:
         yield from items

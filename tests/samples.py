@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from keras_textclf.evaluation.metrics import evaluate_predictions
 from keras_textclf.heads import MultiLabel, SingleLabel
@@ -19,6 +20,7 @@ from keras_textclf.transform.teaching import Course
 from tests.elmo_files import write_tiny_elmo
 
 TINY_BERT = "hf://google/bert_uncased_L-2_H-128_A-2"
+WORD2VEC = pytest.param("word2vec", marks=pytest.mark.gensim)
 TOPICS = {
     "10": ["refund", "money", "invoice", "paid", "钱"],
     "2": ["parcel", "late", "shipping", "driver", "车"],

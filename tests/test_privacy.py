@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 import keras_textclf as ktc
 from keras_textclf.pretrained import embeddings
+from keras_textclf.pretrained.vectors import WordVectors
 from keras_textclf.text.characters import CharFeaturizer
 from keras_textclf.text.vocabulary import UNKNOWN
 from keras_textclf.text.words import WordFeaturizer
 from keras_textclf.transform.ensemble import ensemble
-from tests.samples import TINY_BERT, build_tiny, tickets
+from tests.samples import TINY_BERT, WORD2VEC, build_tiny, tickets
 
 TEXTS, LABELS = tickets(30)
 SECRETS = {
@@ -46,9 +46,7 @@ def assert_hides_rare_words(model, path):
 
 
 def vectors_of(words):
-    vectors = KeyedVectors(16)
-    vectors.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), 16)))
-    return vectors
+    return WordVectors(words, np.random.default_rng(0).normal(size=(len(words), 16)))
 
 
 def test_the_words_beside_elmo_hold_no_part_of_a_rare_identifier():
@@ -90,7 +88,7 @@ def test_an_identifier_that_many_texts_have_is_learned_from_30_rows(build):
 
 
 @pytest.mark.parametrize(
-    "source", [None, "word2vec", TINY_BERT, vectors_of(["refund", "swordfish", "张三丰"])]
+    "source", [None, WORD2VEC, TINY_BERT, vectors_of(["refund", "swordfish", "张三丰"])]
 )
 def test_a_word_of_one_text_is_not_spelled_out(source, tmp_path, monkeypatch):
     monkeypatch.setattr(embeddings, "EXTRA_ENCODED_WORDS", 50)

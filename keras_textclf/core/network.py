@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import keras
 import numpy as np
@@ -33,7 +33,6 @@ _PREDICT_CHARACTERS = 8_000_000
 _MIXED_TOKENS = 1 << 20
 #: Texts in a batch for an LSTM, whose gates then stay in the cache from one op to the next.
 _LSTM_BATCH = 512
-Made = TypeVar("Made")
 
 
 def add_head(vector: Tensor, head: Head, initializer: Any) -> Tensor:
@@ -54,7 +53,7 @@ class _Cache:
         self._made: dict[str, Any] = {}
         self._lock = threading.RLock()
 
-    def get(self, name: str, make: Callable[[], Made]) -> Made:
+    def get[Made](self, name: str, make: Callable[[], Made]) -> Made:
         with self._lock:
             if name not in self._made:
                 self._made[name] = make()

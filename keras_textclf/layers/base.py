@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 
 register = keras.saving.register_keras_serializable(package="keras_textclf")
 Shape = tuple[int | None, ...]
-Kind = TypeVar("Kind", bound=keras.Layer)
 _given: ContextVar[Mapping[keras.Layer, Any]] = ContextVar("given")
 
 
@@ -43,7 +42,7 @@ def given_to(layer: keras.Layer) -> Any:
     return _given.get({}).get(layer)
 
 
-def layers_of(model: keras.Model, kind: type[Kind]) -> list[Kind]:
+def layers_of[Kind: keras.Layer](model: keras.Model, kind: type[Kind]) -> list[Kind]:
     return [layer for layer in model.layers if isinstance(layer, kind)]
 
 

@@ -9,14 +9,11 @@ import textwrap
 import types
 import typing
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, NamedTuple, ParamSpec, TypedDict, TypeVar
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from keras_textclf.errors import InputError
 from keras_textclf.layers.seeds import seeded
 from keras_textclf.threads import claim_runtime
-
-_Arguments = ParamSpec("_Arguments")
-_Model = TypeVar("_Model")
 
 
 class Options(TypedDict, total=False):
@@ -125,12 +122,14 @@ def _problem(name: str, value: Any, hint: Any) -> str | None:
     return "True or False" if hint is bool and not isinstance(value, bool) else None
 
 
-def builder(build: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
+def builder[**Arguments, Model](
+    build: Callable[Arguments, Model],
+) -> Callable[Arguments, Model]:
     """Check a builder's options, show them all to `help`, and make its weights depend on `seed`."""
     known = options_of(build)
 
     @functools.wraps(build)
-    def checked(*args: _Arguments.args, **options: _Arguments.kwargs) -> _Model:
+    def checked(*args: Arguments.args, **options: Arguments.kwargs) -> Model:
         for name, value in options.items():
             if name in ("texts", "labels"):
                 continue

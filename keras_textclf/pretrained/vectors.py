@@ -11,9 +11,10 @@ from io import BytesIO
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from statistics import mode
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from xopen import xopen
 
 from keras_textclf.errors import InputError
 
@@ -24,7 +25,6 @@ _REFUSED = {
     ),
     b"\xba\x16\x4f\x2f": "it is a fastText model; use the .vec file that goes with it",
     b"PK\x03\x04": "it is a zip archive; extract the vector file first",
-    b"\x1f\x8b": "it is packed with gzip. Extract a tar archive first, or else end the name in .gz",
 }
 _TAR_MARK = slice(257, 262)
 _HEADER = re.compile(rb"(\d+)[ \t](\d+)\s*\n")
@@ -49,10 +49,11 @@ def load_vectors(source: Any, *, limit: int | None = None) -> WordVectors:
     """
     if limit is not None and limit < 1:
         raise InputError(f"limit must be at least 1, not {limit}")
+    if isinstance(source, WordVectors):
+        return WordVectors(source.words[:limit], source.matrix[:limit])
     if not isinstance(source, str | os.PathLike):
         return _from_gensim(source, limit)
-    # An absolute path also keeps gensim from taking the name for a URL.
-    path = Path(source).expanduser().absolute()
+    path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"{source}: no such file. Word vectors are read from a local file")
     try:
@@ -63,7 +64,13 @@ def load_vectors(source: Any, *, limit: int | None = None) -> WordVectors:
 
 def train_word2vec(sentences: Iterable[Sequence[str]], dim: int, seed: int) -> WordVectors:
     """Train skip-gram vectors on token lists that can be iterated more than once."""
-    from gensim.models import Word2Vec
+    try:
+        from gensim.models import Word2Vec
+    except ModuleNotFoundError as error:
+        raise InputError(
+            "Training word2vec takes gensim, which has no build for Python 3.14. Use Python 3.13, "
+            "or leave embeddings out: the default vectors also learn from the unlabelled texts."
+        ) from error
 
     if isinstance(sentences, Iterator):
         raise InputError("word2vec reads its texts several times: pass a list, not an iterator")
@@ -81,11 +88,9 @@ def train_word2vec(sentences: Iterable[Sequence[str]], dim: int, seed: int) -> W
     return _from_gensim(model)
 
 
-def _from_gensim(model: object, limit: int | None = None) -> WordVectors:
-    from gensim.models import KeyedVectors
-
+def _from_gensim(model: Any, limit: int | None = None) -> WordVectors:
     keyed = getattr(model, "wv", model)
-    if not isinstance(keyed, KeyedVectors):
+    if not hasattr(keyed, "index_to_key"):
         raise InputError(
             "word vectors must be a file or a gensim KeyedVectors, Word2Vec or FastText, "
             f"not {type(model).__name__}"
@@ -106,29 +111,40 @@ def _checked(words: list[str], matrix: np.ndarray) -> WordVectors:
 
 
 def _read_file(path: Path, limit: int | None) -> WordVectors:
-    from gensim import utils
-    from gensim.models import KeyedVectors
-
-    with utils.open(str(path), "rb") as file:
+    with xopen(path, "rb", threads=0) as file:
         start = file.read(_LONGEST_LINE).removeprefix(BOM_UTF8)
         if start[_TAR_MARK] == b"ustar":
             raise ValueError("it is a tar archive; extract the vector file first, with tar -xf")
         for signature, reason in _REFUSED.items():
             if start.startswith(signature):
                 raise ValueError(reason)
-        lines = chain(BytesIO(start + file.readline(_LONGEST_LINE)), file)
+        start += file.readline(_LONGEST_LINE)
+        lines = chain(BytesIO(start), file)
         header = _HEADER.match(start)
         if not header:
             if not (dim := _usual_width(start)):
                 raise ValueError("expected word2vec text or binary, GloVe or fastText .vec")
             return _read_text(lines, dim, limit)
         count, dim = int(header[1]), int(header[2])
+        count = min(count, limit or count)
         if _is_text(start[header.end() :], dim):
-            return _read_text(islice(lines, 1, None), dim, min(count, limit or count), exact=True)
-    keyed = KeyedVectors.load_word2vec_format(
-        str(path), binary=True, limit=limit, unicode_errors="surrogateescape"
-    )
-    return _decoded(_from_gensim(keyed))
+            return _read_text(islice(lines, 1, None), dim, count, exact=True)
+        return _read_binary(start[header.end() :], file, dim, count)
+
+
+def _read_binary(data: bytes, file: IO[bytes], dim: int, count: int) -> WordVectors:
+    """Read rows of a word, a space and `dim` float32s, from `data` and then from `file`."""
+    row, at = re.compile(rb"\n*+([^ ]*+) (.{%d})" % (4 * dim), re.DOTALL), 0
+    rows: dict[str, bytes] = {}
+    for _ in range(count):
+        if not (found := row.match(data, at)):
+            data = data[at:] + file.read(_LONGEST_LINE)
+            if not (found := row.match(data)):
+                raise ValueError("unexpected end of input, before the last row")
+        rows.setdefault(found[1].decode(errors="surrogateescape"), found[2])
+        at = found.end()
+    matrix = np.frombuffer(bytearray().join(rows.values()), "<f4").reshape(len(rows), dim)
+    return _decoded(_checked(list(rows), matrix))
 
 
 def _usual_width(sample: bytes) -> int:

@@ -5,12 +5,11 @@ TFLite's builtin ops can do. Integer overflow wraps, as it does in all three run
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 Array = Any
-Result = TypeVar("Result")
 Branch = Callable[[], list[Array]]
 Step = Callable[[Array, Array], tuple[Array, Array]]
 
@@ -124,7 +123,7 @@ class ArrayOps:
         """The largest of `values`, but at most `limit`. An export cannot know, and says `limit`."""
         return min(int(values.max()), limit)
 
-    def shared(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def shared[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(self, *arguments)`, which an export works out once for all its inputs."""
         return function(self, *arguments)
 
@@ -145,7 +144,7 @@ class SharingOps(ArrayOps):
     def __init__(self) -> None:
         self._results: dict[Any, Any] = {}
 
-    def shared(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def shared[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         key = (function, *map(self._identity, arguments))
         if key not in self._results:  # The arguments are kept, so that no other gets their id.
             self._results[key] = function(self, *arguments), arguments

@@ -14,7 +14,7 @@ from keras_textclf.models import model_names
 from tests.lite_client import run_files
 from tests.samples import exported, four_bit_encoder, scratch, tickets, trained
 
-OLDEST = "ai-edge-litert==1.0.1"
+OLDEST, OLD_PYTHON = "ai-edge-litert==1.0.1", Path("/usr/bin/python3.11")
 ARM_ROOT = Path(__file__).parents[2] / ".ci" / "arm-root"
 CASES = [(name, quantize) for name in model_names() for quantize in (False, True)]
 ORDINARY = tickets()[0][::8]
@@ -26,11 +26,12 @@ pytestmark = pytest.mark.skipif(
 
 
 def oldest(folder):
-    if sys.version_info >= (3, 13):
-        pytest.skip(f"{OLDEST} has no wheel for this Python")
+    if not OLD_PYTHON.exists():
+        pytest.skip(f"{OLDEST} needs an old Python, which .ci/install installs")
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder]
-    subprocess.run([*install, OLDEST, "numpy<2"], check=True)
-    return [sys.executable], folder
+    wheels = ["--only-binary=:all:", "--python-version=3.11", OLDEST, "numpy<2"]
+    subprocess.run([*install, *wheels], check=True)
+    return [OLD_PYTHON], folder
 
 
 def aarch64(folder):

@@ -1,21 +1,19 @@
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 import keras_textclf as ktc
 from keras_textclf.errors import InputError
 from keras_textclf.layers.base import layers_of
 from keras_textclf.pretrained import embeddings, presets
+from keras_textclf.pretrained.vectors import WordVectors
 from keras_textclf.text.vocabulary import UNKNOWN
-from tests.samples import TINY_BERT, build_tiny, tickets
+from tests.samples import TINY_BERT, WORD2VEC, build_tiny, tickets
 
 TEXTS, LABELS = ["good film", "bad film", "good unheard", "bad"] * 8, ["yes", "no"] * 16
 
 
 def vectors(**rows):
-    keyed = KeyedVectors(32)
-    keyed.add_vectors(list(rows), np.tile(np.float32(list(rows.values())), 16))
-    return keyed
+    return WordVectors(list(rows), np.tile(np.float32(list(rows.values())), 16))
 
 
 CASED = vectors(Good=[1, 0], good=[0, 1], bad=[-1, 0], film=[0, 1], Great=[1, 0.1], awful=[-1, 0.1])
@@ -53,7 +51,7 @@ def test_chinese_word_vectors_cut_unsegmented_text():
     assert len(ids) == 3 and ids.min() > UNKNOWN
 
 
-@pytest.mark.parametrize("source", ["word2vec", TINY_BERT])
+@pytest.mark.parametrize("source", [WORD2VEC, TINY_BERT])
 def test_vectors_from_texts_or_an_encoder_put_like_words_together(source, monkeypatch):
     monkeypatch.setattr(embeddings, "EXTRA_ENCODED_WORDS", 50)
     more = tickets(600, seed=1)[0]

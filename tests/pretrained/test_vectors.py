@@ -1,9 +1,11 @@
 import gzip
+import pickle
+import sys
 import tarfile
 
 import numpy as np
 import pytest
-from gensim.models import FastText, KeyedVectors, Word2Vec
+from xopen import xopen
 
 from keras_textclf.errors import InputError
 from keras_textclf.pretrained.vectors import load_vectors, train_word2vec
@@ -12,22 +14,41 @@ WORDS = ["the", "Café", "北京", "#", "12", "no\u00a0break"]
 MATRIX = np.random.default_rng(0).normal(size=(len(WORDS), 5)).astype("float32")
 
 
-@pytest.fixture
-def keyed():
-    vectors = KeyedVectors(5)
-    vectors.add_vectors(WORDS, MATRIX)
-    return vectors
+def write(path, words=WORDS, matrix=MATRIX, binary=False, write_header=True, encoding="utf-8"):
+    with xopen(path, "wb", threads=0) as file:
+        file.write(b"%d %d\n" % matrix.shape if write_header else b"")
+        for word, row in zip(words, matrix, strict=True):
+            values = row.tobytes() if binary else " ".join(map(str, row)).encode()
+            file.write(b"%s %s\n" % (word.encode(encoding), values))
+
+
+def gensim_writes(path, **form):
+    from gensim.models import KeyedVectors
+
+    keyed = KeyedVectors(5)
+    keyed.add_vectors(WORDS, MATRIX)
+    keyed.save_word2vec_format(str(path), **form)
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz"])
 @pytest.mark.parametrize("form", [{}, {"binary": True}, {"write_header": False}], ids=str)
-def test_formats_are_told_apart_by_content(tmp_path, keyed, form, suffix):
+@pytest.mark.parametrize("writer", [write, pytest.param(gensim_writes, marks=pytest.mark.gensim)])
+def test_formats_are_told_apart_by_content(tmp_path, writer, form, suffix):
     path = tmp_path / f"vectors{suffix}"
-    keyed.save_word2vec_format(str(path), **form)
+    writer(path, **form)
     for limit in (None, 2, 100):
         vectors = load_vectors(path, limit=limit)
         assert vectors.words == WORDS[:limit]
         np.testing.assert_array_equal(vectors.matrix, MATRIX[:limit], strict=True)
+
+
+def test_a_binary_file_of_many_blocks_is_read_whole(tmp_path):
+    matrix = np.random.default_rng(0).standard_normal((3000, 100), np.float32)
+    words = [f"word{number}" for number in range(len(matrix))]
+    write(tmp_path / "v.bin", words, matrix, binary=True)
+    vectors = load_vectors(tmp_path / "v.bin")
+    assert vectors.words == words
+    np.testing.assert_array_equal(vectors.matrix, matrix)
 
 
 def test_quirks_of_published_text_files(tmp_path):
@@ -50,15 +71,15 @@ def test_phrases_and_tabs(tmp_path, header, after_word, between):
     np.testing.assert_allclose(vectors.matrix, MATRIX[:4, :3], atol=1e-4)
 
 
-@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("binary", [False, pytest.param(True, marks=pytest.mark.gensim)])
 def test_another_encoding_is_refused_and_the_advice_works(tmp_path, binary):
     words, path = ["the", "北京", "中国", "我们"], tmp_path / "v"
-    values = [row.tobytes() if binary else " ".join(map(str, row)).encode() for row in MATRIX[:4]]
-    rows = [b"%s %s\n" % (word.encode("gbk"), row) for word, row in zip(words, values, strict=True)]
-    path.write_bytes(b"4 5\n" + b"".join(rows))
+    write(path, words, MATRIX[:4], binary, encoding="gbk")
     with pytest.raises(InputError, match=r"not UTF-8.*gb18030.*load_word2vec_format"):
         load_vectors(path)
     if binary:
+        from gensim.models import KeyedVectors
+
         source = KeyedVectors.load_word2vec_format(str(path), binary=True, encoding="gb18030")
     else:
         source = tmp_path / "converted"
@@ -86,9 +107,12 @@ def test_a_repeated_word_in_a_binary_file_keeps_its_first_vector(tmp_path):
     np.testing.assert_array_equal(vectors.matrix, MATRIX[[0, 2]])
 
 
-@pytest.mark.parametrize("kind", [Word2Vec, lambda *a, **k: FastText(*a, bucket=10, **k)])
-def test_gensim_objects(kind):
-    model = kind([WORDS], vector_size=4, min_count=1)
+@pytest.mark.gensim
+@pytest.mark.parametrize(("kind", "options"), [("Word2Vec", {}), ("FastText", {"bucket": 10})])
+def test_gensim_objects(kind, options):
+    from gensim import models
+
+    model = getattr(models, kind)([WORDS], vector_size=4, min_count=1, **options)
     for source in (model, model.wv):
         vectors = load_vectors(source)
         assert sorted(vectors.words) == sorted(WORDS)
@@ -96,8 +120,9 @@ def test_gensim_objects(kind):
 
 
 @pytest.mark.parametrize("name", ["model.kv", "model.kv.gz"])
-def test_pickles_are_refused(tmp_path, keyed, name):
-    keyed.save(str(tmp_path / name))
+def test_pickles_are_refused(tmp_path, name):
+    with xopen(tmp_path / name, "wb", threads=0) as file:
+        pickle.dump(MATRIX, file)
     with pytest.raises(InputError, match=f"{name}.*it is a pickle"):
         load_vectors(tmp_path / name)
 
@@ -126,24 +151,39 @@ def test_a_wrong_file_is_named(tmp_path, name, content, reason):
         load_vectors(tmp_path / name)
 
 
-def test_only_local_files_and_gensim_objects(tmp_path, keyed):
-    keyed.save_word2vec_format(str(tmp_path / "v.txt"))
+def test_only_local_files_and_gensim_objects(tmp_path):
+    write(tmp_path / "v.txt")
     with pytest.raises(InputError, match="local file"):
         load_vectors((tmp_path / "v.txt").as_uri())
     with pytest.raises(InputError, match="not dict"):
         load_vectors({"a": [1.0]})
 
 
-def test_published_files(shared_data):
-    news = load_vectors(shared_data / "vectors" / "googlenews-subset.bin")
-    assert news.matrix.shape == (21839, 300)
-    path = shared_data / "vectors" / "glove.6B.50d.top50k.txt.gz"
-    expected = KeyedVectors.load_word2vec_format(str(path), no_header=True, limit=3000)
-    glove = load_vectors(path, limit=3000)
-    assert glove.words == expected.index_to_key
-    np.testing.assert_array_equal(glove.matrix, expected.vectors)
+@pytest.mark.gensim
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("googlenews-subset.bin", {"binary": True, "limit": None}),
+        ("glove.6B.50d.top50k.txt.gz", {"no_header": True, "limit": 3000}),
+    ],
+)
+def test_published_files(shared_data, name, options):
+    from gensim.models import KeyedVectors
+
+    path = shared_data / "vectors" / name
+    expected = KeyedVectors.load_word2vec_format(str(path), **options)
+    found = load_vectors(path, limit=options["limit"])
+    assert found.words == expected.index_to_key
+    np.testing.assert_array_equal(found.matrix, expected.vectors)
 
 
+def test_word2vec_without_gensim_says_what_to_do(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    with pytest.raises(InputError, match=r"Use Python 3\.13, or leave embeddings out"):
+        train_word2vec([["a"]], 4, 0)
+
+
+@pytest.mark.gensim
 def test_word2vec_learns_topics_and_follows_its_seed():
     rng = np.random.default_rng(0)
     sentences = [[f"{topic}{i}" for i in rng.integers(30, size=8)] for topic in "ab" * 100]
@@ -156,6 +196,7 @@ def test_word2vec_learns_topics_and_follows_its_seed():
     assert cosine[same].min() > cosine[~same].max() + 0.2
 
 
+@pytest.mark.gensim
 @pytest.mark.parametrize(("sentences", "reason"), [([[]], "no words"), (iter([]), "iterator")])
 def test_word2vec_needs_words_it_can_read_again(sentences, reason):
     with pytest.raises(InputError, match=reason):

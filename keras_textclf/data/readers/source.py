@@ -15,13 +15,11 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from keras_textclf.data.limits import MAX_LINE
 from keras_textclf.data.readers.options import ReadOptions, as_list
 from keras_textclf.errors import InputError
-
-T = TypeVar("T")
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _SAMPLE_BYTES = 1 << 16
@@ -188,7 +186,7 @@ def is_clutter(path: Path) -> bool:
     return any(part.startswith(".") or part.lower() in names for part in path.parts)
 
 
-def peek(items: Iterable[T], size: Callable[[T], int]) -> tuple[list[T], Iterator[T]]:
+def peek[T](items: Iterable[T], size: Callable[[T], int]) -> tuple[list[T], Iterator[T]]:
     """A sample from the start, bounded in count and in total size, and all the items again."""
     items = iter(items)
     head, total = [], 0
