@@ -22,10 +22,11 @@ demo-newest: | $(UV)
 	cd "$$folder" && KERAS_BACKEND=tensorflow venv/bin/textclf demo
 
 # Brings constraints.txt in line with setup.cfg. With UPGRADE=1 it also takes the newest versions.
+# h5py is left to TensorFlow, which asks for another release of it on each Python.
 constraints: | $(UV)
 	$(UV) pip compile setup.cfg --all-extras --output-file constraints.txt --quiet \
 		--universal --python-version $(GENSIM_PYTHON) --fork-strategy fewest \
-		$(if $(UPGRADE),--upgrade) --upgrade-package=$(HELD) \
+		$(if $(UPGRADE),--upgrade) --upgrade-package=$(HELD) --no-emit-package h5py \
 		--no-annotate --custom-compile-command 'make constraints'
 
 test: lint
