@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_textclf.text.arrays import Array, Branch, Result, SharingOps, Step
+from keras_textclf.text.arrays import Array, Branch, SharingOps, Step
 
 _BLOCK = 64
 
@@ -144,7 +144,7 @@ class LiteOps(GraphOps):
         is_any = tf.reduce_any(mask)
         return tf.cond(is_any, lambda: self.unplanned(is_any, then, otherwise), otherwise)
 
-    def unplanned(
+    def unplanned[Result](
         self, true: Array, work: Callable[[], Result], never: Callable[[], Result]
     ) -> Result:
         """`work()`, in a branch that costs little when it is not taken.

@@ -98,7 +98,6 @@ class Task:
         kind: type[Table] = Table,
         mode: str = "tuned",
         latent_scale: float = LATENT_SCALE,
-        reader: type[WordFeaturizer] = WordFeaturizer,
     ) -> Tokens:
         """The texts' words as vectors, pretrained or found in the texts as the options say."""
         dim = self.options.get("embedding_dim")
@@ -108,11 +107,18 @@ class Task:
         if self.takes_ids:
             ids = IdFeaturizer(self.max_length or 1 << 16, self.options["vocab_size"])
             return self.lookup("words", ids, kind(ids.size, dim, RANDOM_SCALE, name="embedding"))[0]
+        featurizer, vectors = self.latent_words(WordFeaturizer, dim, latent_scale)
+        return self.lookup("words", featurizer, kind.of(vectors, name="embedding"))[0]
+
+    def latent_words(
+        self, reader: type[WordFeaturizer], dim: int, latent_scale: float = LATENT_SCALE
+    ) -> tuple[WordFeaturizer, np.ndarray]:
+        """The texts' vocabulary, and the starting vectors that are found in them."""
         featurizer, words = reader.learn_with_words(self.chunks, self.max_length)
         vectors = latent_scale * latent_vectors(featurizer, words, self.chunks, dim, self.seed)
         noise = np.random.default_rng(self.seed).standard_normal(vectors.shape, np.float32)
         vectors += noise * (RANDOM_SCALE / 2 if vectors.any() else RANDOM_SCALE)
-        return self.lookup("words", featurizer, kind.of(vectors, name="embedding"))[0]
+        return featurizer, vectors
 
     def _pretrained_words(
         self, source: Any, dim: int | None, kind: type[Table], mode: str

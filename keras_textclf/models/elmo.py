@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Unpack
 
+import numpy as np
 from keras.layers import Rescaling
 
 from keras_textclf.classifier import TextClassifier
@@ -10,10 +11,11 @@ from keras_textclf.core.recipe import ON_WORDS
 from keras_textclf.files import PathLike
 from keras_textclf.layers.bilm import ScalarMix
 from keras_textclf.layers.blocks import Tokens, add, attention, bilstm, concatenate, drop
-from keras_textclf.layers.lookup import Frozen, NonZero
+from keras_textclf.layers.lookup import Frozen, NonZero, Table
 from keras_textclf.models._options import Options, builder
-from keras_textclf.models._task import Task
+from keras_textclf.models._task import PRETRAINED_SCALE, Task
 from keras_textclf.pretrained.elmo import DEFAULT_SOURCE, load_elmo
+from keras_textclf.pretrained.elmo_words import ElmoWords
 from keras_textclf.text.characters import ElmoFeaturizer, ElmoWordFeaturizer
 
 RECIPE = replace(
@@ -26,6 +28,7 @@ RECIPE = replace(
 )
 #: Brings the word vectors to the size of the biLM's.
 _WORD_GAIN = 12.0
+_WORD_DIM = 128
 
 
 @builder
@@ -59,7 +62,20 @@ def build_elmo(
     if not trainable:
         layers = Frozen()(layers)
     in_context = Tokens.of(ScalarMix()(layers), NonZero()(layers))
-    words = task.words(default_dim=128, reader=ElmoWordFeaturizer).map(Rescaling(_WORD_GAIN))
+    words = _words(task, ElmoWords.load(source)).map(Rescaling(_WORD_GAIN))
     tokens = concatenate(in_context, words.with_sequence(words.sequence())).map(drop(dropout))
     vector = attention(add(*bilstm(tokens, units)))
     return task.classifier(drop(dropout)(vector), RECIPE)
+
+
+def _words(task: Task, pretrained: ElmoWords | None) -> Tokens:
+    """Vectors that train on the rows, beside any pretrained ones, which stay as they are."""
+    featurizer, own = task.latent_words(ElmoWordFeaturizer, _WORD_DIM)
+    if pretrained is None:
+        return task.lookup("words", featurizer, Table.of(own, name="embedding"))[0]
+    featurizer, static = pretrained.added_to(featurizer)
+    tables = (
+        Table.of(np.pad(own, [(0, len(static) - len(own)), (0, 0)]), name="embedding"),
+        Table.of(static * PRETRAINED_SCALE, trainable=False, name="static_embedding"),
+    )
+    return concatenate(*task.lookup("words", featurizer, *tables))

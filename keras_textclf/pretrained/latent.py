@@ -20,12 +20,17 @@ _LEADING_AXES, _LEAST_FALL = 10, 1.2
 
 
 def latent_vectors(
-    featurizer: WordFeaturizer, words: Sequence[str], chunks: TextChunks, dim: int, seed: int
+    featurizer: WordFeaturizer,
+    words: Sequence[str],
+    chunks: TextChunks,
+    dim: int,
+    seed: int,
+    most_tokens: float = _MOST_TOKENS,
 ) -> np.ndarray:
     """For each id, spelled as in `words`: its vector plus its stem's. Each of those has a root
     mean square from 0, if the texts say nothing about it, to 1."""
     vectors = np.zeros((len(words), dim), np.float32)
-    if not 0 < featurizer.counts.sum() <= _MOST_TOKENS:
+    if not 0 < featurizer.counts.sum() <= most_tokens:
         return vectors
     ids, stems = np.arange(len(words)), stem_numbers(words)
     parts = hstack([_counts(ids, ids, len(ids)), _counts(ids, stems, stems.max() + 1)], "csr")

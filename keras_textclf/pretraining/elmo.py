@@ -12,6 +12,7 @@ from keras_textclf.errors import InputError, TrainingError
 from keras_textclf.files import PathLike, check_writable
 from keras_textclf.layers.seeds import seeded
 from keras_textclf.pretrained.elmo import OPTIONS_FILE, WEIGHTS_FILE, save_elmo
+from keras_textclf.pretrained.elmo_words import ElmoWords
 from keras_textclf.pretraining import checkpoint
 from keras_textclf.pretraining.batches import Batches
 from keras_textclf.pretraining.checkpoint import CHECKPOINT_FILE, Progress
@@ -23,6 +24,8 @@ from keras_textclf.threads import claim_runtime, thread_count
 
 #: Reading stops at this much text for each second of the budget, far more than can be trained on.
 _BYTES_PER_SECOND, _LEAST_BYTES = 500_000, 10_000_000
+#: Word vectors are found in this share of that, and in no more than will sit in memory.
+_ANALYSED_SHARE, _MOST_ANALYSED_BYTES = 0.1, 50_000_000
 #: The model is scored and saved after each such share of the run, and at least this often.
 _STRETCH_SHARE, _STRETCH_SECONDS = 0.125, 120
 _WARMUP_STEPS = 50
@@ -48,7 +51,8 @@ def pretrain_elmo(
     Args:
         texts: Strings or lists of tokens, a data set or a frame. They are read once, so a
             generator or an open file will do.
-        folder: Where AllenNLP's options and weights files are written. It is returned.
+        folder: Where AllenNLP's options and weights files are written, and vectors for the
+            texts' common words. It is returned.
         time_budget: Seconds in all, those before an interruption included.
         epochs: The most passes over the texts. With little text, they end the run early.
         size: "nano", "micro", "mini" or "small". By default, the largest that there is enough
@@ -69,7 +73,8 @@ def pretrain_elmo(
     earlier = _unfinished_run(folder)
     claim_runtime()
 
-    passages = Passages(texts, max(time_budget * _BYTES_PER_SECOND, _LEAST_BYTES))
+    limit = max(time_budget * _BYTES_PER_SECOND, _LEAST_BYTES)
+    passages = Passages(texts, limit)
     suitable = choose_size(time_budget * thread_count(), passages.bytes)
     progress = earlier or Progress(size or suitable, int(seed), passages.fingerprint)
     asked = size or progress.size, seed, passages.fingerprint
@@ -81,7 +86,11 @@ def pretrain_elmo(
     say = (lambda message: print(message, flush=True)) if verbose else (lambda message: None)
     if not passages.is_whole:
         say("There is more text than this time budget could use, so only its start was read.")
-    _Run(passages, folder, progress, began, time_budget, epochs, say).finish()
+    run = _Run(passages, folder, progress, began, time_budget, epochs, say)
+    if not earlier:
+        analysed = min(_ANALYSED_SHARE * limit, _MOST_ANALYSED_BYTES)
+        ElmoWords.learn(passages.first_texts(analysed), int(seed)).save(folder)
+    run.finish()
     return folder
 
 

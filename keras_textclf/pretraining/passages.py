@@ -5,7 +5,7 @@ import re
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class Passages:
 
     def __init__(self, texts: Any, limit: float) -> None:
         self._store, self.is_whole = RowStore(_IN_MEMORY), True
-        checksums, size = array("I"), 0
+        checksums, self._text_ends, size = array("I"), array("I", [0]), 0
         pending: list[bytes] = []
         for text in _checked(texts):
             if size >= limit:
@@ -56,6 +56,7 @@ class Passages:
                 break
             passages = cut(text)
             checksums.extend(map(zlib.crc32, passages))
+            self._text_ends.append(len(checksums))
             size += sum(map(len, passages))
             pending += passages
             if len(pending) >= _TEXTS_AT_ONCE:
@@ -81,6 +82,13 @@ class Passages:
     def _append(self, passages: list[bytes]) -> None:
         values = np.frombuffer(b"\0".join([*passages, b""]), np.uint8)
         self._store.append(Ragged(values, None, np.array([len(passage) for passage in passages])))
+
+    def first_texts(self, limit: float) -> list[str]:
+        """The texts in the first `limit` bytes, each joined up again."""
+        count = int(np.searchsorted(np.cumsum(self._store.lengths), limit)) + 1
+        passages = self.take(np.arange(min(count, self._text_ends[-1])))
+        spans = takewhile(lambda span: span[0] < count, pairwise(self._text_ends))
+        return [" ".join(passages[start:end]) for start, end in spans]
 
     def take(self, rows: np.ndarray) -> list[str]:
         values, starts, lengths = self._store.take(rows)

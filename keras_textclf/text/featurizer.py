@@ -32,14 +32,10 @@ class TextBatch:
 
     def __init__(self, texts: Sequence[Any]) -> None:
         self.texts, self.xp = texts, SharingOps()
-        self._codes: np.ndarray | None = None
 
-    @property
+    @cached_property
     def codes(self) -> np.ndarray:
-        # Before Python 3.12, `cached_property` would make all threads take turns here.
-        if self._codes is None:
-            self._codes = code_points(self.texts)
-        return self._codes
+        return code_points(self.texts)
 
 
 @dataclass(eq=False)

@@ -56,10 +56,13 @@ class WordFeaturizer(LearnedFeaturizer):
         chinese = np.array([bool(_CHINESE_WORD.fullmatch(word)) for word in words], bool)
         usable = np.flatnonzero((lengths[: len(words)] == 1) | chinese)
         places = np.sort(usable[np.unique(keys[usable], return_index=True)[1]])
-        keys = np.append(RESERVED_KEYS, keys[places])
-        spelling = _spell([*_RESERVED_WORDS, *[UNSPELLED] * len(places)])
-        joins = bool(chinese[places].any())
-        return cls(MAX_LENGTH, word_folding(), keys, np.zeros_like(keys), spelling, joins), places
+        return cls.of_hashes(keys[places], join_chinese=bool(chinese[places].any())), places
+
+    @classmethod
+    def of_hashes(cls, keys: np.ndarray, join_chinese: bool = False) -> Self:
+        spelling = _spell([*_RESERVED_WORDS, *[UNSPELLED] * len(keys)])
+        keys = np.append(RESERVED_KEYS, keys)
+        return cls(MAX_LENGTH, word_folding(), keys, np.zeros_like(keys), spelling, join_chinese)
 
     @classmethod
     def learn(cls, chunks: TextChunks, max_length: int | None, lexicon: Self | None = None) -> Self:

@@ -130,7 +130,7 @@ def test_a_run_survives_ctrl_c_and_a_crash_and_serves_a_classifier(tmp_path, mon
     lines = capsys.readouterr().err.splitlines()
     scores = [float(line.split("perplexity ")[1].split()[0]) for line in lines if "%" in line]
     assert scores[0] < crashed.perplexities[-1]
-    assert sorted(file.name for file in folder.iterdir()) == ["options.json", "weights.hdf5"]
+    assert {file.name for file in folder.iterdir()} == {"options.json", "weights.hdf5", "words.npz"}
     # Only a phrase's first word is open, among five. A model that saw its target would near 1.
     perplexity = json.loads((folder / "options.json").read_text())["pretraining"]["perplexity"]
     assert crashed.perplexities[0] > 12
