@@ -49,4 +49,5 @@ def test_the_tested_versions_meet_every_requirement():
     groups = [setup["options"]["install_requires"], *setup["options.extras_require"].values()]
     for line in filter(None, "\n".join(groups).splitlines()):
         needed = Requirement(line)
-        assert tested[canonicalize_name(needed.name)] in needed.specifier, line
+        if needed.marker is None or needed.marker.evaluate():
+            assert tested[canonicalize_name(needed.name)] in needed.specifier, line

@@ -20,21 +20,16 @@ _LEADING_AXES, _LEAST_FALL = 10, 1.2
 
 
 def latent_vectors(
-    featurizer: WordFeaturizer,
-    words: Sequence[str],
-    chunks: TextChunks,
-    dim: int,
-    seed: int,
-    most_tokens: float = _MOST_TOKENS,
+    featurizer: WordFeaturizer, words: Sequence[str], chunks: TextChunks, dim: int, seed: int
 ) -> np.ndarray:
     """For each id, spelled as in `words`: its vector plus its stem's. Each of those has a root
     mean square from 0, if the texts say nothing about it, to 1."""
     vectors = np.zeros((len(words), dim), np.float32)
-    if not 0 < featurizer.counts.sum() <= most_tokens:
+    if not 0 < featurizer.counts.sum() <= _MOST_TOKENS:
         return vectors
     ids, stems = np.arange(len(words)), stem_numbers(words)
-    parts = hstack([_counts(ids, ids, len(ids)), _counts(ids, stems, stems.max() + 1)], "csr")
-    texts = vstack([_word_counts(featurizer, chunk) for chunk in chunks()]) @ parts
+    parts = hstack([pair_counts(ids, x, (len(ids), x.max() + 1)) for x in (ids, stems)], "csr")
+    texts = vstack([word_counts(featurizer, chunk) for chunk in chunks()]) @ parts
     weighted = TfidfTransformer(sublinear_tf=True).fit_transform(texts)
     _, strengths, axes = randomized_svd(weighted, dim, n_iter=2, random_state=seed % 2**32)
     # The first axis only says how common a word is.
@@ -48,12 +43,13 @@ def latent_vectors(
     return vectors
 
 
-def _word_counts(featurizer: WordFeaturizer, texts: Sequence[str]) -> csr_array:
+def word_counts(featurizer: WordFeaturizer, texts: Sequence[str]) -> csr_array:
+    """[texts, ids], of the words that it knows."""
     ids, _, lengths = featurizer.encode_texts(texts)
     rows, is_word = np.repeat(np.arange(len(lengths)), lengths + 1), ids > UNKNOWN
-    return _counts(rows[is_word], ids[is_word], featurizer.size)
+    return pair_counts(rows[is_word], ids[is_word], (len(texts), featurizer.size))
 
 
-def _counts(rows: np.ndarray, columns: np.ndarray, width: int) -> csr_array:
+def pair_counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
     cells = rows.astype(np.int32), columns.astype(np.int32)
-    return csr_array((np.ones(len(rows), np.float32), cells), (rows.max(initial=0) + 1, width))
+    return csr_array((np.ones(len(rows), np.float32), cells), shape)

@@ -1,5 +1,6 @@
 """The tensors of a Hugging Face checkpoint, whichever way they are stored."""
 
+import pickle
 import re
 from collections.abc import Callable
 from functools import partial
@@ -75,6 +76,13 @@ def _pickled(path: Path) -> Readers:
             f"it has only {path.name}, which takes PyTorch to read safely: "
             "pip install 'keras_textclf[torch]'"
         )
+    with path.open("rb") as file:
+        if file.read(1) == pickle.PROTO:  # The newer format is a zip archive.
+            raise InputError(
+                f"its {path.name} has the format of PyTorch before 1.6, which cannot be read "
+                "safely. If you trust it, convert it in Python: "
+                "torch.save(torch.load(path, weights_only=False), path)"
+            )
     try:
         tensors = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # PyTorch's own message advises switching the restriction off.

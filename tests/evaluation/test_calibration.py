@@ -24,7 +24,7 @@ def test_reliability_matches_scikit_learn():
     confidence = np.append(rng.uniform(0.3, 1, 500), [0, 1])
     correct = rng.random(502) < confidence**2
     curve = calibration.reliability_curve(confidence, correct)
-    wanted = calibration_curve(correct, confidence, n_bins=15)
+    wanted = calibration_curve(correct, confidence, n_bins=15, strategy="uniform")
     np.testing.assert_allclose([curve.accuracy, curve.confidence], wanted)
 
 

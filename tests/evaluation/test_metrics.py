@@ -29,7 +29,7 @@ def assert_matches_scikit_learn(result, true, predicted, present):
         wanted = metrics.f1_score(true, predicted, labels=present, average=average)
         assert getattr(result, f"{average}_f1") == pytest.approx(wanted)
     wanted = metrics.precision_recall_fscore_support(
-        true, predicted, labels=present, zero_division=0
+        true, predicted, labels=present, zero_division=0, average=None
     )
     np.testing.assert_allclose([result.per_label[i][1:] for i in present], np.transpose(wanted))
     assert macro_f1(result.predicted, result.expected) == pytest.approx(result.macro_f1)

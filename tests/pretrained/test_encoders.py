@@ -106,6 +106,11 @@ def test_pickled_weights_under_their_old_names(folder, zipped):
     }
     path = folder({"model.safetensors": None})
     torch.save(tensors, path / "pytorch_model.bin", _use_new_zipfile_serialization=zipped)
+    if not zipped:
+        with pytest.raises(InputError, match=r"before 1\.6.*If you trust it") as refusal:
+            load_encoder(path)
+        advice = str(refusal.value).rpartition(": ")[2]
+        exec(advice, {"torch": torch, "path": path / "pytorch_model.bin"})
     assert_same_states(path, model)
 
 

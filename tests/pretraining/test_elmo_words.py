@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import keras_textclf as ktc
+from keras_textclf.pretrained import elmo_words
 from keras_textclf.pretrained.elmo_words import WORDS_FILE, ElmoWords
 from keras_textclf.pretraining.passages import Passages
 from keras_textclf.text.words import WordFeaturizer
@@ -46,9 +47,26 @@ def test_no_word_is_spelled_and_a_word_of_one_text_or_a_rare_identifier_is_not_k
     assert b"nebula" not in (tmp_path / WORDS_FILE).read_bytes()
 
 
-def test_texts_with_no_structure_give_no_words(tmp_path):
-    ElmoWords.learn(["a b", "b a"] * 5, seed=0).save(tmp_path)
+def test_texts_with_no_common_word_give_none(tmp_path):
+    ElmoWords.learn(["a b", "b a"], seed=0).save(tmp_path)
     assert ElmoWords.load(tmp_path) is None
+
+
+def test_words_with_like_neighbours_are_near_though_every_text_has_them_all(monkeypatch):
+    monkeypatch.setattr(elmo_words, "_STOP_SHARE", 1)
+    random = np.random.default_rng(0)
+    groups = WORDS[:120].reshape(6, 20)
+    shuffled = (random.permuted(random.permutation(groups), axis=1) for _ in range(50))
+    texts = [" ".join([*words.flat, own]) for words, own in zip(shuffled, WORDS[-50:], strict=True)]
+    words = ElmoWords.learn(texts, seed=0)
+    featurizer, table = words.added_to(WordFeaturizer.of(groups.ravel().tolist())[0])
+    vectors = table[2 : featurizer.size, -elmo_words._NEIGHBOUR_AXES :]
+    likeness, together = (
+        vectors @ vectors.T / vectors.shape[1],
+        np.kron(np.eye(6), np.ones((20, 20))) > 0,
+    )
+    assert likeness[together].mean() > 0.2
+    assert abs(likeness[~together].mean()) < 0.02
 
 
 def test_a_damaged_file_is_named(source):
