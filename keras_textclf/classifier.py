@@ -89,6 +89,9 @@ class TextClassifier(StoredNetwork):
         if kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = kernels.static_shapes
         super().compile(optimizer, loss, *args, **kwargs)
+        if kernels.static_shapes:
+            # On JAX, Keras would stack batches, and `train_on_batch` would take one for a stack.
+            self.steps_per_execution = 1
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         # Whether to use XLA is for the backend that loads the model to say.
