@@ -62,6 +62,8 @@ def test_other_ways_to_run_the_step_give_the_same_model():
     def trained(**options):
         model = build_tiny("fasttext", TEXTS, LABELS)
         model.compile(**options)
+        # At the labels' shares its gradient would be rounding error, which Adam makes a step of.
+        model.logits_layer.bias.assign([0.3, 0.1, -0.4])
         model.fit(epochs=2, batch_size=len(TEXTS) // 2, **QUIET)
         model.train_on_batch(model.tokenize(TEXTS), np.full((len(TEXTS), 3), 1 / 3, "float32"))
         return model.predict(TEXTS)
