@@ -12,7 +12,7 @@ from keras_textclf.data.examples import Examples, as_texts
 from keras_textclf.errors import UselessModelWarning
 from keras_textclf.runtime.cuts import collected_cuts
 from keras_textclf.search.blending import Blend
-from keras_textclf.search.candidates import CANDIDATES
+from keras_textclf.search.candidates import CANDIDATES, pile_first
 from keras_textclf.search.leaderboard import Leaderboard
 from keras_textclf.search.making import Maker
 from keras_textclf.search.pile import LEAST_TEXTS, Pile
@@ -68,7 +68,7 @@ def auto_train(
         notes.append(f"{len(pile)} new unlabelled texts are too few to learn from.")
     candidates = [
         candidate
-        for candidate in CANDIDATES
+        for candidate in (CANDIDATES if limit is None else pile_first(CANDIDATES))
         if is_possible[candidate.learns_from] and (pretrained or not candidate.downloads)
     ]
 

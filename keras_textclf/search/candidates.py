@@ -1,5 +1,7 @@
 """The models that `auto_train` tries."""
 
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 
@@ -49,3 +51,10 @@ CANDIDATES = (
     Candidate("bilstm_attention", "bilstm_attention", {}),
     Candidate("bilstm", "bilstm", {}),
 )
+
+
+def pile_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """With the pile's students ahead of fine-tuning. Under `max_size`, a slow machine would
+    otherwise spend all its time on encoders that cannot be shipped."""
+    early = list(takewhile(lambda one: not one.is_fine_tuned, candidates))
+    return early + sorted(candidates[len(early) :], key=lambda one: one.learns_from != "pile")

@@ -11,7 +11,7 @@ from keras_textclf.data.corpus import Corpus
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.search import auto, making, pacing, racing, trials
 from keras_textclf.search.blending import Blend, smallest_of_best
-from keras_textclf.search.candidates import CANDIDATES, Candidate
+from keras_textclf.search.candidates import CANDIDATES, Candidate, pile_first
 from keras_textclf.search.pile import Pile
 from keras_textclf.search.room import Room
 from keras_textclf.search.trials import Split, Trial
@@ -303,3 +303,10 @@ def test_unlabelled_texts_teach_the_words_that_the_labelled_ones_lack(monkeypatc
     alone, _ = ktc.auto_train(*few, time_budget=3600, verbose=0)
     taught, _ = ktc.auto_train(*few, unlabeled=rows(1500)[0], time_budget=3600, verbose=0)
     assert taught.assess(*test).accuracy > alone.assess(*test).accuracy + 0.05
+
+
+def test_under_a_size_limit_a_student_of_the_pile_comes_between_its_teacher_and_fine_tuning():
+    names = [candidate.name for candidate in pile_first(CANDIDATES)]
+    at = names.index("textcnn + vectors, self-trained")
+    assert (names[at - 1], names[at + 1]) == ("bert, frozen, self-trained", "bert")
+    assert sorted(names) == sorted(candidate.name for candidate in CANDIDATES)
