@@ -28,7 +28,7 @@ def latent_vectors(
     if not 0 < featurizer.counts.sum() <= _MOST_TOKENS:
         return vectors
     ids, stems = np.arange(len(words)), stem_numbers(words)
-    parts = hstack([pair_counts(ids, x, (len(ids), x.max() + 1)) for x in (ids, stems)], "csr")
+    parts = hstack([pair_counts(ids, x, (len(ids), int(x.max()) + 1)) for x in (ids, stems)], "csr")
     texts = vstack([word_counts(featurizer, chunk) for chunk in chunks()]) @ parts
     weighted = TfidfTransformer(sublinear_tf=True).fit_transform(texts)
     _, strengths, axes = randomized_svd(weighted, dim, n_iter=2, random_state=seed % 2**32)
