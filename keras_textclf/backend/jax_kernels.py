@@ -74,7 +74,7 @@ class JaxKernels(Kernels):
         @jax.jit
         def run(values: list[Tensor], arrays: Arrays) -> Tensor:
             with keras.StatelessScope(list(zip(variables, values, strict=True))):
-                return model({name: arrays[name] for name in model.input})
+                return model(arrays)
 
         # Each process has a whole copy of the weights, and so predicts without the others.
         return lambda x: np.asarray(run([v.value.addressable_data(0) for v in variables], x))

@@ -66,7 +66,7 @@ class TorchKernels(Kernels):
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:
         def run(arrays: Arrays) -> np.ndarray:
             with torch.no_grad():
-                return model({name: arrays[name] for name in model.input}).cpu().numpy()
+                return model(arrays).cpu().numpy()
 
         return run
 

@@ -152,8 +152,9 @@ class Network(Predictor, keras.Model):
             graph = keras.Model(self.input, self.calibration.input)
         on_cpu = not kernels.on_gpu()
         mixed = self.recipe.skips_padding and kernels.slices and on_cpu
+        infer, names = kernels.inference(graph), list(graph.input)
         return Runner(
-            kernels.inference(graph),
+            lambda arrays: infer({name: arrays[name] for name in names}),
             tokens=_MIXED_TOKENS if mixed else self.recipe.predict_tokens,
             static=kernels.static_shapes,
             mixed=mixed,
