@@ -159,6 +159,11 @@ def test_only_local_files_and_gensim_objects(tmp_path):
         load_vectors({"a": [1.0]})
 
 
+def test_a_published_binary_file_is_read_whole(shared_data):
+    news = load_vectors(shared_data / "vectors" / "googlenews-subset.bin")
+    assert news.matrix.shape == (21839, 300)
+
+
 @pytest.mark.gensim
 @pytest.mark.parametrize(
     ("name", "options"),
