@@ -16,7 +16,7 @@ from keras_textclf.search.candidates import CANDIDATES, pile_first
 from keras_textclf.search.leaderboard import Leaderboard
 from keras_textclf.search.making import Maker
 from keras_textclf.search.pile import LEAST_TEXTS, Pile
-from keras_textclf.search.racing import Search
+from keras_textclf.search.racing import TOO_FEW_ROWS, Search
 from keras_textclf.search.room import Room
 from keras_textclf.search.trials import Split, sample_of
 from keras_textclf.text.ngrams import NgramFeaturizer
@@ -66,6 +66,10 @@ def auto_train(
     is_possible = {None: True, "pile": len(pile) >= LEAST_TEXTS, "encoder": limit is not None}
     if unlabeled is not None and not is_possible["pile"]:
         notes.append(f"{len(pile)} new unlabelled texts are too few to learn from.")
+    elif is_possible["pile"] and len(texts) < TOO_FEW_ROWS and not (pretrained and limit):
+        # No student would be kept, unless in place of a teacher that is too large.
+        is_possible["pile"] = False
+        notes.append(f"It takes {TOO_FEW_ROWS} labelled rows to show that unlabelled texts help.")
     candidates = [
         candidate
         for candidate in (CANDIDATES if limit is None else pile_first(CANDIDATES))

@@ -48,7 +48,9 @@ class Blend(Trial):
 
 
 def smallest_of_best(trials: Sequence[Trial]) -> Trial:
-    """The smallest trial that is within one standard error of the best."""
+    """The smallest trial that is within one standard error of the best. Under `max_size` an
+    ensemble is no larger than its members, but it must still be clearly better than each."""
     best = min((trial.held_out for trial in trials), key=lambda held: held.errors.mean())
     tied = [trial for trial in trials if trial.held_out.is_as_good_as(best, standard_errors=1)]
+    tied = [trial for trial in tied if not (isinstance(trial, Blend) and trial.shares.keys() & tied)]
     return min(tied, key=lambda trial: (trial.size, trial.held_out.errors.mean()))

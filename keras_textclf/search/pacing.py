@@ -76,6 +76,9 @@ class Pace(keras.callbacks.Callback):
         trainable = int(min(readable / training_cost(model) / (1 - frozen), 1e12))
         if trainable < min(2 * rows, _LEAST_FINE_TUNED_ROWS if recipe.decay else _LEAST_ROWS):
             raise InputError(NO_TIME)
+        # Spare time buys one more epoch. Rows that are few enough for folds get more from `fit`.
+        if recipe.decay and len(split.folds) == 1 and trainable >= (recipe.epochs + 1) * rows:
+            return {"epochs": recipe.epochs + 1}
         if not recipe.decay or trainable >= recipe.epochs * rows:
             return {}
         # A rate that decays must know from the start where training will end.

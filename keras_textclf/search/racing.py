@@ -18,7 +18,7 @@ _CROSS_VALIDATION_COST, _AFRESH_COST = 6, 1.2
 _LEAST_REFIT = 0.3
 #: With fewer held-out rows than the first, a lead is often luck. With fewer than the second, even
 #: its standard error is.
-_FEW_ROWS, _TOO_FEW_ROWS = 100, 30
+_FEW_ROWS, TOO_FEW_ROWS = 100, 30
 _OUTCLASSED = "skipped: what learns from scratch is outclassed"
 
 
@@ -144,7 +144,7 @@ class Search:
         teacher = self.maker.teachers.get(trial)
         if teacher is None or teacher not in self.room.fitting(self.running):
             return False
-        if len(trial.held_out) < _TOO_FEW_ROWS:
+        if len(trial.held_out) < TOO_FEW_ROWS:
             return True
         return self._has_few_rows and teacher.held_out.is_as_good_as(trial.held_out, 2)
 

@@ -125,6 +125,13 @@ def test_a_near_tie_goes_to_the_smaller_model_and_a_clear_lead_does_not():
     assert smallest_of_best([best, other, blend]) is blend
 
 
+def test_an_ensemble_pruned_to_its_members_size_must_be_clearly_better_than_them():
+    split = Split([f"text {row}" for row in range(3000)], [0, 1, 2] * 1000, seed=0)
+    member, poor = guesser(split, 30, 1, 0), guesser(split, 30, 4, 1)
+    blend = Blend("ensemble", split, folds=member.folds, size=29, shares={member: 0.9, poor: 0.1})
+    assert smallest_of_best([member, poor, blend]) is member
+
+
 def test_a_hopeless_model_is_dropped_and_an_improving_one_is_not(bag):
     for losses, dropped in ([1.0, 0.99], True), ([1.0, 0.8], False):
         pace = pacing.Pace(deadline=np.inf, best_loss=0.3)
@@ -154,6 +161,12 @@ def test_fine_tuning_is_shortened_to_the_time_left_and_not_skipped(slow_encoder)
     assert 4500 < plan["epochs"] * plan["steps_per_epoch"] * plan["batch_size"] < 6500
     with pytest.raises(ktc.InputError, match=pacing.NO_TIME):
         pacing.Pace(time.monotonic() + 50).plan(slow_encoder, split, 0)
+
+
+def test_spare_time_buys_fine_tuning_a_third_epoch(slow_encoder):
+    split = Split(*tickets(9000), seed=0)
+    plans = [pacing.Pace(time.monotonic() + s).plan(slow_encoder, split, 0) for s in (600, 900)]
+    assert plans == [{}, {"epochs": 3}]
 
 
 def test_the_deepest_encoder_that_fits_the_time_is_chosen(slow_encoder):
@@ -216,6 +229,13 @@ def test_a_pile_changes_no_other_candidate(monkeypatch):
     assert losses[1]["fasttext, self-trained"] is not None
     for name in "fasttext", "textcnn":
         assert losses[0][name] == pytest.approx(losses[1][name])
+
+
+def test_a_pile_takes_no_time_from_rows_that_are_too_few_to_judge_its_student(monkeypatch):
+    only(monkeypatch, *named("fasttext", "fasttext, self-trained"))
+    _, board = ktc.auto_train(*tickets(21), unlabeled=tickets(300, seed=1)[0], verbose=0)
+    assert [entry.name for entry in board.entries] == ["fasttext"]
+    assert "30 labelled rows" in str(board)
 
 
 def test_a_pile_keeps_most_of_its_own_shares_of_the_labels():
