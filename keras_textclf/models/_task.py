@@ -19,7 +19,7 @@ from keras_textclf.layers.blocks import Tokens, concatenate
 from keras_textclf.layers.lookup import Distinct, Table
 from keras_textclf.layers.seeds import initializer
 from keras_textclf.pretrained.embeddings import pretrained_words
-from keras_textclf.pretrained.latent import latent_vectors
+from keras_textclf.pretrained.latent import latent_vectors, word_counts
 from keras_textclf.text.featurizer import Featurizer, IdFeaturizer
 from keras_textclf.text.words import WordFeaturizer
 
@@ -115,7 +115,9 @@ class Task:
     ) -> tuple[WordFeaturizer, np.ndarray]:
         """The texts' vocabulary, and the starting vectors that are found in them."""
         featurizer, words = reader.learn_with_words(self.chunks, self.max_length)
-        vectors = latent_scale * latent_vectors(featurizer, words, self.chunks, dim, self.seed)
+        counts = (word_counts(featurizer, chunk) for chunk in self.chunks())
+        tokens = featurizer.counts.sum()
+        vectors = latent_scale * latent_vectors(words, counts, tokens, dim, self.seed)
         noise = np.random.default_rng(self.seed).standard_normal(vectors.shape, np.float32)
         vectors += noise * (RANDOM_SCALE / 2 if vectors.any() else RANDOM_SCALE)
         return featurizer, vectors

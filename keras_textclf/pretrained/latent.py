@@ -1,14 +1,13 @@
 """Starting vectors from the training texts alone, by latent semantic analysis (Deerwester et al.
 1990). Words that occur in the same texts, or that begin alike, start near each other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.utils.extmath import randomized_svd
 
-from keras_textclf.text.featurizer import TextChunks
 from keras_textclf.text.vocabulary import UNKNOWN
 from keras_textclf.text.words import WordFeaturizer, stem_numbers
 
@@ -20,16 +19,17 @@ _LEADING_AXES, _LEAST_FALL = 10, 1.2
 
 
 def latent_vectors(
-    featurizer: WordFeaturizer, words: Sequence[str], chunks: TextChunks, dim: int, seed: int
+    words: Sequence[str], counts: Iterable[csr_array], tokens: int, dim: int, seed: int
 ) -> np.ndarray:
     """For each id, spelled as in `words`: its vector plus its stem's. Each of those has a root
-    mean square from 0, if the texts say nothing about it, to 1."""
+    mean square from 0, if the texts say nothing about it, to 1. `counts` are blocks of
+    [texts, ids], with `tokens` in all."""
     vectors = np.zeros((len(words), dim), np.float32)
-    if not 0 < featurizer.counts.sum() <= _MOST_TOKENS:
+    if not 0 < tokens <= _MOST_TOKENS:
         return vectors
     ids, stems = np.arange(len(words)), stem_numbers(words)
     parts = hstack([pair_counts(ids, x, (len(ids), int(x.max()) + 1)) for x in (ids, stems)], "csr")
-    texts = vstack([word_counts(featurizer, chunk) for chunk in chunks()]) @ parts
+    texts = vstack(list(counts)) @ parts
     weighted = TfidfTransformer(sublinear_tf=True).fit_transform(texts)
     _, strengths, axes = randomized_svd(weighted, dim, n_iter=2, random_state=seed % 2**32)
     # The first axis only says how common a word is.

@@ -52,5 +52,5 @@ def smallest_of_best(trials: Sequence[Trial]) -> Trial:
     ensemble is no larger than its members, but it must still be clearly better than each."""
     best = min((trial.held_out for trial in trials), key=lambda held: held.errors.mean())
     tied = [trial for trial in trials if trial.held_out.is_as_good_as(best, standard_errors=1)]
-    tied = [trial for trial in tied if not (isinstance(trial, Blend) and trial.shares.keys() & tied)]
+    tied = [one for one in tied if not (isinstance(one, Blend) and one.shares.keys() & tied)]
     return min(tied, key=lambda trial: (trial.size, trial.held_out.errors.mean()))

@@ -15,7 +15,8 @@ from keras_textclf.errors import InputError
 from keras_textclf.layers.base import layers_of, source_of
 from keras_textclf.layers.lookup import Distinct
 from keras_textclf.training.adversarial import UNLABELED
-from keras_textclf.training.label_counts import OFFSETS, WORDS, LabelCounts
+from keras_textclf.training.counted_table import OFFSETS, WORDS
+from keras_textclf.training.label_counts import LabelCounts
 from keras_textclf.training.labeled import Labeled
 
 #: A compilation is worth it if it saves each epoch this many batches of `predict_tokens`.

@@ -26,8 +26,8 @@ from keras_textclf.threads import claim_runtime
 from keras_textclf.training.backup import Backup, learned_before
 from keras_textclf.training.batcher import Batcher
 from keras_textclf.training.calibrator import Calibrator
+from keras_textclf.training.counted_table import CountedTable
 from keras_textclf.training.forecast import duration, frozen_share, readings, seconds_per_text
-from keras_textclf.training.label_counts import CountedTable
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.memory import HeldRows, Memory
 from keras_textclf.training.optimizer import RowSparseAdam
@@ -126,6 +126,7 @@ class Fit:
                 signatures.wording,
                 kept,
                 validation.calibrator.lift,
+                counted,
             )
             self._refit()
         for backup in backups:

@@ -9,7 +9,7 @@ import numpy as np
 from keras_textclf.data.corpus import Corpus
 from keras_textclf.data.examples import Examples, in_chunks
 from keras_textclf.evaluation.held_out import HeldOut
-from keras_textclf.training.label_counts import CountedTable
+from keras_textclf.training.counted_table import CountedTable
 
 
 @dataclass

@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_textclf.core.network import Network
 from keras_textclf.training.batcher import Batcher
-from keras_textclf.training.label_counts import LabelCounts
+from keras_textclf.training.counted_table import CountedTable
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.optimizer import RowSparseAdam
 from keras_textclf.training.scoring import score
@@ -32,6 +32,7 @@ class Refit:
     #: The epochs that were kept, and what calibration then added to the bias of the logits.
     epochs: int
     lift: np.ndarray
+    counted: CountedTable | None
 
     def __call__(self, share: float = 1) -> bool:
         """Go on until the held-out rows have been seen as often as the rest, or for a `share` of
@@ -55,8 +56,8 @@ class Refit:
             self._set_rate(rate)
             if kept:
                 model.description.learned = model.description.learned.plus(self.keys[new])
-                if (counts := batcher.counts) is not None:
-                    counts.table.ratios = counts.ratios
+                if self.counted and batcher.counts:
+                    self.counted.ratios = batcher.counts.ratios
             else:
                 model.set_weights(weights)
         return kept
@@ -70,18 +71,16 @@ class Refit:
         old = random.permutation(self.batcher.data.rows)
         rows = [np.resize(old, _OLD_ROWS * count), np.resize(random.permutation(new), count)]
         batcher = self.batcher.shuffling(np.concatenate(rows))
-        if batcher.counts is not None:
-            batcher.counts = LabelCounts(
-                batcher.counts.table, batcher.data.only(np.append(old, new))
-            )
+        if self.counted:
+            batcher.counts = self.counted.count(batcher.data.only(np.append(old, new)))
         return batcher
 
     def _train(self, batcher: Batcher, check: Labeled) -> bool:
         model, temperature = self.model, self.model.temperature
         model.logits_layer.bias.assign_sub(self.lift)
         before = score(model, check)
-        if batcher.counts is not None:
-            batcher.counts.table.shift_to(batcher.counts.ratios)
+        if self.counted and batcher.counts:
+            self.counted.shift_to(batcher.counts.ratios)
         if isinstance(model.optimizer, RowSparseAdam):
             model.optimizer.restart(batcher.steps if model.recipe.decay else None)
         supervisor = Supervisor(model, [batcher])

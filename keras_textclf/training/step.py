@@ -12,7 +12,7 @@ from keras_textclf.core.network import FROZEN, Network
 from keras_textclf.layers.adversarial import NormalizedTable
 from keras_textclf.layers.base import given, layers_of, source_of
 from keras_textclf.layers.lookup import Distinct, Table
-from keras_textclf.training.label_counts import OFFSETS, TABLE
+from keras_textclf.training.counted_table import OFFSETS, TABLE
 from keras_textclf.training.optimizer import RowSparseAdam
 
 

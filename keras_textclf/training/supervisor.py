@@ -16,7 +16,7 @@ from keras_textclf.errors import InputError, TrainingError
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.training.batcher import Batcher
 from keras_textclf.training.calibrator import Calibrator
-from keras_textclf.training.label_counts import CountedTable, LabelCounts
+from keras_textclf.training.counted_table import CountedTable
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.optimizer import RowSparseAdam
 from keras_textclf.training.replicas import Replicas
@@ -73,7 +73,7 @@ class Supervisor(keras.callbacks.Callback):
         """Give each copy's word vectors the label counts of its own rows."""
         mean = np.zeros_like(table.ratios)
         for number, batcher in enumerate(self.batchers):
-            batcher.counts = LabelCounts(table, batcher.data)
+            batcher.counts = table.count(batcher.data)
             with self.replicas.changing(number):
                 table.shift_to(batcher.counts.ratios)
             mean += batcher.counts.ratios / len(self.batchers)

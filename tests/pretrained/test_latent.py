@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from keras_textclf.pretrained.latent import latent_vectors
+from keras_textclf.pretrained.latent import latent_vectors, word_counts
 from keras_textclf.text.words import WordFeaturizer
 from tests.samples import TOPICS, tickets
 
 
 def vectors_of(texts, dim):
     featurizer, words = WordFeaturizer.learn_with_words(lambda: [texts], None)
-    return dict(zip(words, latent_vectors(featurizer, words, lambda: [texts], dim, 0), strict=True))
+    counts = word_counts(featurizer, texts)
+    return dict(zip(words, latent_vectors(words, [counts], counts.sum(), dim, 0), strict=True))
 
 
 def cosine(a, b):

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 
-from keras_textclf.training.label_counts import CountedTable, LabelCounts
+from keras_textclf.training.counted_table import CountedTable
 from keras_textclf.training.labeled import Labeled
 from tests.samples import build_tiny, tickets
 
@@ -21,9 +21,7 @@ def table_of(model):
 def added(model, texts, labels):
     """What the counts of these rows add to a table."""
     table = CountedTable.of(model)
-    return (
-        LabelCounts(table, Labeled.for_training(model, texts, labels, None)[0]).ratios @ table.axes
-    )
+    return table.count(Labeled.for_training(model, texts, labels, None)[0]).ratios @ table.axes
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -42,7 +40,7 @@ def test_a_batch_sees_the_counts_of_the_other_rows_alone(seed, multi_label):
     model = still(texts, labels)
     data = Labeled.for_training(model, texts, labels, random.random(40) + 0.5)[0]
     table, batch = CountedTable.of(model), random.permutation(40)[:8]
-    counts, others = LabelCounts(table, data), LabelCounts(table, data.without(batch))
+    counts, others = table.count(data), table.count(data.without(batch))
     others._prior = counts._prior
     expected = others._ratios(others._words, others._of_stems) @ table.axes
 

@@ -62,7 +62,7 @@ class Bench:
             choice = self._measure(case, TORCH, "tune", 0, {})
         for seed in seeds if group.seeded else seeds[:1]:
             for side, measures in found.items():
-                if side == TORCH and "error" in choice:
+                if side != OURS and "error" in choice:
                     measures.append(choice)
                 else:
                     measures.append(self._measure(case, side, group.function, seed, choice))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tools.speed import tables
 from tools.speed.features import FEATURES
 from tools.speed.results import Case, Found
-from tools.speed.settings import CPP, NETWORKS, OURS, SHORT_CPP, STOCK, SVM, TORCH
+from tools.speed.settings import CPP, NETWORKS, OURS, SHORT_CPP, STARTED_TORCH, STOCK, SVM, TORCH
 
 _STOCK_MODELS = ("textcnn", "bilstm")
 #: Each side's class, and the imports that are left out of its time and its memory.
@@ -14,6 +14,10 @@ _SIDES = {
     OURS: ("ours:Ours", ["keras"]),
     STOCK: ("stock_keras:StockKeras", ["keras"]),
     TORCH: ("tuned_torch:TunedTorch", ["torch", "torch._dynamo"]),
+    STARTED_TORCH: (
+        "started_torch:StartedTorch",
+        ["torch", "torch._dynamo", "sklearn.feature_extraction.text"],
+    ),
     CPP: ("linear:CppFastText", ["fasttext"]),
     SHORT_CPP: ("linear:CppFastText", ["fasttext"]),
     SVM: ("linear:Svm", ["sklearn.feature_extraction.text", "sklearn.pipeline", "sklearn.svm"]),
@@ -50,7 +54,7 @@ GROUPS = {
         "time_training",
         list(NETWORKS),
         lambda model: ["mr"],
-        lambda model: [TORCH],
+        lambda model: [TORCH] if model in ("charcnn", "bert") else [TORCH, STARTED_TORCH],
         tables.training,
     ),
     "commands": Group(

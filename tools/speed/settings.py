@@ -34,6 +34,7 @@ HELD_OUT, MOST_HELD_OUT = 0.1, 5000
 CPP_FASTTEXT = {"wordNgrams": 2, "epoch": 25, "lr": 0.5, "dim": 50}
 
 OURS, TORCH, STOCK, SVM = "ours", "tuned PyTorch", "stock Keras", "TF-IDF + SVM"
+STARTED_TORCH = "tuned PyTorch, from our start"
 CPP, SHORT_CPP = "C++ fastText", "C++ fastText, 5 epochs"
 #: No target is met where our accuracy ends more than this many points below the peer's,
 MOST_BEHIND = 0.5

@@ -21,8 +21,8 @@ _ANSWER_KINDS = ("choices", "taxonomy", "rating")  # Label Studio's answers abou
 
 
 def _label_studio(source: Source, table: Table) -> Export:
-    tasks = [(at, task["data"] or {}, _annotations(task)) for at, task in _items(source, table)]
-    questions = [*dict.fromkeys(name for *_, given in tasks for one in given for name in one)]
+    tasks = [(at, task["data"] or {}, _answers(task)) for at, task in _items(source, table)]
+    questions = dict.fromkeys(name for *_, answers in tasks for name in answers)
     asked = source.options.get("label_column")
     if not asked and not questions:
         raise source.error("no task of this Label Studio export has been given a choice.")
@@ -30,13 +30,17 @@ def _label_studio(source: Source, table: Table) -> Export:
         raise source.ask(
             "the tasks answer several questions. Pass "
             f"{' or '.join(flags(label_column=name) for name in questions)}.",
-            label_column=questions[0],
+            label_column=next(iter(questions)),
         )
-    rows = (
-        (at, {**data, **{name: _majority(given, name) for name in questions}})
-        for at, data, given in tasks
-    )
+    rows = ((at, data | questions | answers) for at, data, answers in tasks)
     return next(iter(questions), None), rows
+
+
+def _answers(task: dict[str, Any]) -> dict[str, Any]:
+    given = _annotations(task)
+    if len(given) == 1:
+        return given[0]
+    return {question: _majority(given, question) for one in given for question in one}
 
 
 def _annotations(task: dict[str, Any]) -> list[dict[str, list[Any]]]:

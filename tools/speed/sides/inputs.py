@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_textclf.text.characters import ALPHABET
+from keras_textclf.text.words import UNSPELLED
 from tools.speed.data import is_chinese, spaced
 from tools.speed.settings import MOST_CHARACTERS, MOST_TOKENS
 
@@ -21,6 +22,7 @@ class Tokenizer(NamedTuple):
 
     encode: Callable[[list[str]], Ids]
     size: int
+    words: Sequence[str] = ()
 
 
 def words(training_texts: list[str]) -> Tokenizer:
@@ -34,7 +36,7 @@ def words(training_texts: list[str]) -> Tokenizer:
 
     counts = Counter(chain.from_iterable(split(training_texts)))
     vocabulary = {word: number for number, (word, _) in enumerate(counts.most_common(), 2)}
-    return Tokenizer(encode, len(vocabulary) + 2)
+    return Tokenizer(encode, len(vocabulary) + 2, [UNSPELLED, UNSPELLED, *vocabulary])
 
 
 def characters(training_texts: list[str]) -> Tokenizer:

@@ -35,6 +35,8 @@ class Net(nn.Module):
     rate, label_power = 2e-3, 0.25
     #: If given, the rate makes one cycle over this many epochs. Otherwise training stops early.
     epochs: int | None = None
+    #: What to add to the vectors of the training batch at hand.
+    offsets: Tensor | None = None
 
     def __init__(self, size: Size, width: int, table: nn.Embedding | None = None) -> None:
         super().__init__()
@@ -48,6 +50,8 @@ class Net(nn.Module):
         if self.training and self.word_dropout:
             draws = torch.rand(ids.shape, device=ids.device)
             ids = ids.masked_fill((draws < self.word_dropout) & (ids > 0), 1)
+        if self.training and self.offsets is not None:
+            return self.table(ids) + self.offsets * (ids > 1)[..., None]
         return self.table(ids)
 
     def encode(self, x: Tensor, lengths: Tensor) -> Tensor:

@@ -64,7 +64,7 @@ def _set_up(net: Net, choice: Choice) -> None:
         net.logits = torch.compile(net.logits, dynamic=True)
 
 
-def _tensors(*arrays: np.ndarray) -> tuple[torch.Tensor, ...]:
+def tensors(*arrays: np.ndarray) -> tuple[torch.Tensor, ...]:
     return tuple(torch.from_numpy(array).to(_DEVICE, non_blocking=True) for array in arrays)
 
 
@@ -106,11 +106,17 @@ class TunedTorch(Side):
             for one in optimizers
         ]
 
+    def _start(self, ids: Ids, used: int) -> None:
+        """Set the starting weights, knowing every text and the labels of the first `used`."""
+
+    def _backward(self, rows: np.ndarray, padded: np.ndarray, lengths: np.ndarray) -> None:
+        self.net.backward(*tensors(padded, lengths, self.y[rows]))
+
     def _train(self, ids: Ids, batches: list[np.ndarray], steppers: list, choice: Choice) -> None:
         self.net.train()
         for rows in batches:
             with _autocast(choice):
-                self.net.backward(*_tensors(*inputs.pad(ids, rows), self.y[rows]))
+                self._backward(rows, *inputs.pad(ids, rows))
             for stepper in steppers:
                 stepper.step()
             self.net.zero_grad()
@@ -148,12 +154,13 @@ class TunedTorch(Side):
         _set_up(net, choice)
         ids = self.tokenizer.encode(self.run.train.texts)
         used = len(ids) - min(round(HELD_OUT * len(ids)), MOST_HELD_OUT)
+        self._start(ids, used)
         steppers = self._steppers(math.ceil(used / size))
         lowest, best_epoch, best = math.inf, 0, None
         for epoch in range(net.epochs or _MOST_EPOCHS):
             self._train(ids, inputs.buckets(ids[:used], size, self.random), steppers, choice)
             logits = self._logits(ids[used:], *self._while_training())
-            loss = torch.nn.functional.cross_entropy(*_tensors(logits, self.y[used:])).item()
+            loss = torch.nn.functional.cross_entropy(*tensors(logits, self.y[used:])).item()
             after_epoch()
             if loss < lowest:
                 lowest, best_epoch, best = loss, epoch, copy.deepcopy(net.state_dict())
@@ -170,7 +177,7 @@ class TunedTorch(Side):
         @torch.no_grad()
         def forward(ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
             with _autocast(choice):
-                return net(*_tensors(ids, lengths)).cpu().numpy()
+                return net(*tensors(ids, lengths)).cpu().numpy()
 
         net.eval()
         return forward
@@ -185,7 +192,7 @@ class TunedTorch(Side):
         path, ids = str(self.run.scratch / "net.onnx"), self.tokenizer.encode(self.run.test.texts)
         _set_up(self.net, {"runtime": EAGER})
         axes = {"ids": {0: "batch", 1: "time"}, "lengths": {0: "batch"}}
-        example = _tensors(*inputs.pad(ids, range(2)))
+        example = tensors(*inputs.pad(ids, range(2)))
         settings = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
         torch.onnx.export(self.net.eval(), example, path, **settings)
         options = onnxruntime.SessionOptions()
