@@ -52,7 +52,7 @@ def build_bert(
     layers: int | None = None,
     frozen_layers: int | None = None,
     trainable: bool = True,
-    dropout: float = 0.0,
+    dropout: float = 0.1,
     **options: Unpack[Options],
 ) -> TextClassifier:
     """A pretrained BERT, RoBERTa or the like, averaged over the text. It needs the `bert` extra.

@@ -27,7 +27,7 @@ _CHECKED_SHARE, _MOST_CHECKED = 0.05, 1000
 #: A temperature that is fitted to fewer would be worse than none.
 _LEAST_CHECKED = 20
 #: Words are made up until there are this many for each real one, or this many in all.
-_MADE_UP_RATIO, _MOST_MADE_UP = 6, 600_000
+_MADE_UP_RATIO, _MOST_MADE_UP = 12, 600_000
 #: In a made-up text, this share of the words are drawn at random.
 _RANDOM_WORDS = 0.2
 #: Of the time for a student, this share may go to the teacher's reading of made-up texts.

@@ -25,7 +25,7 @@ NETWORKS: dict[str, dict[str, Any]] = {
         "units": 256,
     },
     "charcnn": {"size": "light", "embedding_dim": 64, "filters": 256, "units": 128, "dropout": 0.3},
-    "bert": {"preset": "hf://sentence-transformers/all-MiniLM-L6-v2", "dropout": 0.0},
+    "bert": {"preset": "hf://sentence-transformers/all-MiniLM-L6-v2", "dropout": 0.1},
 }
 #: BERT trains on this many rows of a set.
 BERT_ROWS = 1500
