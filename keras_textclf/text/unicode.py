@@ -5,6 +5,7 @@ becomes, as `KINDS * (folded - code point) + kind`. A model stores its folding, 
 Python's Unicode version changes nothing.
 """
 
+import re
 import string
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -26,8 +27,8 @@ _Ranges = tuple[tuple[int, int], ...]
 HAN: _Ranges = ((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
 #: The same, to stand between the brackets of a regular expression.
 HAN_CLASS = "".join(f"{chr(low)}-{chr(high)}" for low, high in HAN)
-_THAI_LAO, _MYANMAR, _KHMER = (0xE00, 0xEFF), (0x1000, 0x109F), (0x1780, 0x17FF)
-_UNSPACED = (*HAN, _THAI_LAO, _MYANMAR, _KHMER, (0x3005, 0x3007), (0x3040, 0x31FF))
+_THAI_LAO, _MYANMAR, _KHMER = "\u0e00-\u0eff", "\u1000-\u109f", "\u1780-\u17ff"
+_UNSPACED = re.compile(f"[{HAN_CLASS}{_THAI_LAO}{_MYANMAR}{_KHMER}\u3005-\u3007\u3040-\u31ff]")
 _HANGUL = (0xAC00, 0xD7A3)
 _SELECTORS = ((0xFE00, 0xFE0F), (0xE0100, 0xE01EF))
 _BERT_HAN = (*HAN[:3], (0x20000, 0x2A6DF), (0x2A700, 0x2B81F), (0x2B920, 0x2CEAF))
@@ -80,6 +81,8 @@ def _folded(char: str, cased: bool) -> str:
     """The one character that `char` is read as: a space for any white space, or none at all."""
     if char.isspace():
         return " "
+    if unicodedata.category(char) == "Lo" and not unicodedata.decomposition(char):
+        return char  # Half of all characters, with no case and no other form.
     plain = unicodedata.normalize("NFKD", char).translate(_TYPOGRAPHY)
     plain = "".join(part for part in plain if not _is_ignored(part))
     if plain.startswith(" "):  # An accent that stands by itself.
@@ -103,7 +106,7 @@ def _kind(char: str, identifiers: bool) -> int:
         return DIGIT
     if identifiers and char in string.punctuation:
         return SYMBOL if char in _SYMBOLS else PUNCTUATION
-    in_word = unicodedata.category(char)[0] in "LMN" and not within(ord(char), _UNSPACED)
+    in_word = unicodedata.category(char)[0] in "LMN" and not _UNSPACED.match(char)
     return WORD if in_word else SINGLE
 
 
