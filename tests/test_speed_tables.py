@@ -2,8 +2,6 @@
 
 import pytest
 
-pytest.importorskip("psutil")
-
 from tools.speed import tables
 from tools.speed.results import Case
 from tools.speed.settings import OURS, SVM
