@@ -127,8 +127,9 @@ class Kernels:
         """Run `step(data)`, which updates variables, as this backend's `Model.train_step`."""
         return step(*arguments)
 
-    def fit(self, model: keras.Model, batches: Iterator[Any], **options: Any) -> Any:
-        """`keras.Model.fit` on batches of NumPy arrays, whose sizes vary."""
+    def fit(self, model: keras.Model, batches: Iterator[Any], branches: int, **options: Any) -> Any:
+        """`keras.Model.fit` on batches of NumPy arrays, whose sizes vary. The graph has this many
+        `branches`, which can share the cores between them."""
         return keras.Model.fit(model, (batch for batch in batches), **options)
 
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:

@@ -1,9 +1,7 @@
 """TensorFlow."""
 
-import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any
 
@@ -20,8 +18,9 @@ from keras_textclf.backend.base import (
     builtin_only,
     exporting,
 )
+from keras_textclf.backend.tensorflow_loop import run_loop
 from keras_textclf.data.corpus import Arrays
-from keras_textclf.threads import read_ahead
+from keras_textclf.threads import core_count
 
 _WIDE, _SORTED_WIDTH, _SLICE_TOKENS, _LSTM_STEPS = 32, 128, 4096, 48
 
@@ -33,56 +32,6 @@ def _native(value: Any) -> Any:
 def _parts(dtype: Any, shape: list[int | None]) -> tf.TensorArray:
     """For a loop's results, which differ in their first axis and are joined along it."""
     return tf.TensorArray(dtype, 0, True, infer_shape=False, element_shape=shape)
-
-
-def _signature(batch: Any) -> Any:
-    def spec(path: tuple[Any, ...], array: np.ndarray) -> tf.TensorSpec:
-        varying = min(array.ndim, 2) if path[0] == 0 else 1  # Inputs vary in length too.
-        return tf.TensorSpec([None] * varying + list(array.shape[varying:]), array.dtype)
-
-    return keras.tree.pack_sequence_as(
-        batch, [spec(*item) for item in keras.tree.flatten_with_path(batch)]
-    )
-
-
-class _DirectStep:
-    """A model's `train_function`, which during `fit` calls the traced step on our batches itself.
-
-    Keras's own draws them through `tf.data` and two nested functions, which costs more than the
-    whole step of a small model.
-    """
-
-    def __init__(self, model: keras.Model, own_function: Callable[[Any], Any]) -> None:
-        self._model, self._own_function = model, own_function
-        self._traced: dict[str, Any] = {}
-        self._logs: Iterator[Any] | None = None
-
-    def __call__(self, iterator: Any) -> Any:
-        if self._logs is None or not isinstance(iterator, tf.data.Iterator):  # `train_on_batch`
-            return self._own_function(iterator)
-        return next(self._logs)
-
-    @contextmanager
-    def feeding(self, batches: Iterator[Any], signature: Any) -> Iterator[tf.data.Dataset]:
-        """Gives an endless data set to hand to Keras, which is never read."""
-
-        def step(*tensors: Tensor) -> Any:
-            return self._model.train_step(keras.tree.pack_sequence_as(signature, tensors))
-
-        def run(tensors: list[Tensor]) -> Any:
-            if key not in self._traced:  # Not earlier: a callback may yet freeze a layer.
-                function = tf.function(step, autograph=False)
-                self._traced[key] = function.get_concrete_function(*keras.tree.flatten(signature))
-            return self._traced[key](*tensors)
-
-        key = repr(signature)
-        tensors = ([tf.constant(x) for x in keras.tree.flatten(batch)] for batch in batches)
-        with closing(read_ahead(tensors)) as ready:
-            self._logs = map(run, ready)
-            try:
-                yield tf.data.Dataset.from_tensors(0).repeat()
-            finally:
-                self._logs = None
 
 
 class TensorFlowKernels(Kernels):
@@ -237,18 +186,9 @@ class TensorFlowKernels(Kernels):
         found = tape.gradient(loss, sources, unconnected_gradients="zero")
         return loss, output, [tf.convert_to_tensor(gradient) for gradient in found]
 
-    def fit(self, model: keras.Model, batches: Iterator[Any], **options: Any) -> Any:
-        first = next(batches)
-        signature, every = _signature(first), itertools.chain([first], batches)
-        is_plain = not (model.run_eagerly or model.jit_compile or tf.distribute.has_strategy())
-        if not is_plain or model.steps_per_execution > 1:
-            data = tf.data.Dataset.from_generator(lambda: every, output_signature=signature)
-            return keras.Model.fit(model, data.prefetch(2), **options)
-        model.make_train_function()
-        if not isinstance(model.train_function, _DirectStep):
-            model.train_function = _DirectStep(model, model.train_function)
-        with model.train_function.feeding(every, signature) as placeholder:
-            return keras.Model.fit(model, placeholder, **options)
+    def fit(self, model: keras.Model, batches: Iterator[Any], branches: int, **options: Any) -> Any:
+        threads = None if branches == 1 or self.on_gpu() else max(core_count() // branches, 1)
+        return run_loop(model, batches, threads, **options)
 
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:
         inputs, lock = model.input, threading.Lock()

@@ -14,6 +14,9 @@ from keras_textclf.backend import kernels
 from keras_textclf.core.network import Network
 from keras_textclf.errors import InputError, TrainingError
 from keras_textclf.evaluation.held_out import HeldOut
+from keras_textclf.layers.base import layers_of
+from keras_textclf.layers.convolution import ConvMaxPool
+from keras_textclf.layers.recurrent import BiLSTM
 from keras_textclf.training.batcher import Batcher
 from keras_textclf.training.calibrator import Calibrator
 from keras_textclf.training.counted_table import CountedTable
@@ -86,6 +89,7 @@ class Supervisor(keras.callbacks.Callback):
         return kernels.fit(
             self.model,
             batches,
+            branches=_branches(self.model),
             callbacks=[self, *callbacks],
             initial_epoch=self.epoch,
             shuffle=False,
@@ -184,6 +188,11 @@ class Supervisor(keras.callbacks.Callback):
             return self.kept.held_out
         self.validation.calibrator.remove_lift()
         return self._calibrate(score(self.model, self.validation.folds[0]))
+
+
+def _branches(model: Network) -> int:
+    """The parts of the graph that can run side by side: an LSTM's directions, or the widths."""
+    return 2 if layers_of(model, BiLSTM) else len(layers_of(model, ConvMaxPool)) or 1
 
 
 def _swap_averages(model: Network) -> None:

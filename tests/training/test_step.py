@@ -1,3 +1,5 @@
+import time
+
 import keras
 import numpy as np
 import pytest
@@ -56,6 +58,19 @@ def test_train_on_batch_takes_tokenized_texts():
     for _ in range(3):
         model.train_on_batch(model.tokenize(TEXTS), targets)
     assert model.classify(TEXTS) == LABELS
+
+
+def test_no_step_runs_before_its_callbacks_have():
+    model, counts = build_tiny("bilstm", TEXTS, LABELS), []
+
+    def count(*_, **__):
+        time.sleep(0.02)
+        counts.append(int(model.optimizer.iterations.numpy()))
+
+    callback = keras.callbacks.LambdaCallback(on_train_batch_begin=count)
+    for _ in range(2):
+        model.fit(epochs=1, batch_size=8, callbacks=[callback], **QUIET)
+    assert counts == list(range(6))
 
 
 def test_other_ways_to_run_the_step_give_the_same_model():
