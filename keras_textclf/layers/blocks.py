@@ -1,13 +1,14 @@
 """What an architecture is written in: a batch of tokens, and a function for each layer on it."""
 
+from functools import partial
 from typing import NamedTuple
 
 import keras
 
 from keras_textclf.backend import Tensor
 from keras_textclf.layers.adversarial import Perturbation
-from keras_textclf.layers.characters import Backwards, FlattenTo, MaskedPool
-from keras_textclf.layers.convolution import ConvMaxPool, TokenConv
+from keras_textclf.layers.characters import Backwards, FlattenTo
+from keras_textclf.layers.convolution import ConvMaxPool, PooledConv, TokenConv
 from keras_textclf.layers.lookup import Expand
 from keras_textclf.layers.pooling import (
     AttentionPooling,
@@ -85,16 +86,14 @@ def perturbed(words: Tokens, epsilon: float) -> Tokens:
     return Tokens(vectors, indices, words.mask)
 
 
-def convolve(tokens: Tokens, filters: int, width: int, gain: float = 1.0) -> Tokens:
-    """A convolution and a ReLU. The kernel starts at `gain` times the size that He et al. give."""
-    layer = TokenConv(filters, width, "he_uniform")
+def convolve(tokens: Tokens, filters: int, width: int, pool: int = 0, gain: float = 1.0) -> Tokens:
+    """A convolution, a ReLU, and the maximum of every `pool` positions if that is given. The kernel
+    starts at `gain` times the size that He et al. give."""
+    kind = partial(PooledConv, pool_size=pool) if pool else TokenConv
+    layer = kind(filters, width, "he_uniform")
     outputs = layer(*tokens)
     layer.kernel.assign(layer.kernel * gain)
-    return tokens.with_sequence(outputs)
-
-
-def max_pool(tokens: Tokens, size: int) -> Tokens:
-    return Tokens.of(*MaskedPool(size)(tokens.sequence(), tokens.mask))
+    return Tokens.of(*outputs) if pool else tokens.with_sequence(outputs)
 
 
 def bilstm(tokens: Tokens, units: int) -> tuple[Tokens, Tokens]:

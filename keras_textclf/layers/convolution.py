@@ -1,14 +1,16 @@
 """Convolutions over (vectors, index) that multiply each distinct word by the kernel only once."""
 
+from functools import reduce
 from typing import Any
 
 import keras
 from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
-from keras_textclf.backend.base import builtin_only
+from keras_textclf.backend.base import Tensors, builtin_only
 from keras_textclf.layers import seeds
 from keras_textclf.layers.base import Masked, Shape, register
+from keras_textclf.layers.characters import MaskedPool
 from keras_textclf.layers.lookup import as_indexed
 
 
@@ -27,6 +29,11 @@ def _sum_of_taps(taps: Tensor, windows: list[Tensor]) -> Tensor:
         return kernels.gather_sum(taps, ops.stack(windows, axis=1)), gradient
 
     return run(taps)
+
+
+def _is_plain(index: Tensor, training: bool) -> bool:
+    """Without repeated vectors to save on, only the gradient is quicker as a matrix product."""
+    return kernels.on_gpu() or builtin_only.get() or (index is None and not training)
 
 
 @register
@@ -49,8 +56,7 @@ class TokenConv(Masked):
         self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
 
     def call(self, vectors: Tensor, index: Tensor, mask: Tensor, training: bool = False) -> Tensor:
-        # Without repeated vectors to save on, only the gradient is quicker as a matrix product.
-        if kernels.on_gpu() or builtin_only.get() or (index is None and not training):
+        if _is_plain(index, training):
             return ops.relu(self._by_position(vectors, index, mask) + self.bias)
         if index is None:
             vectors, index = as_indexed(vectors)
@@ -84,6 +90,40 @@ class TokenConv(Masked):
     def get_config(self) -> dict[str, Any]:
         names = "filters", "kernel_size", "initializer"
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+@register
+class PooledConv(TokenConv):
+    """`TokenConv`, then `MaskedPool`. Here the maximum comes first, which leaves fewer positions
+    for the bias, the ReLU and the mask."""
+
+    def __init__(self, *args: Any, pool_size: int, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.pool = MaskedPool(pool_size, dtype=self.dtype_policy)
+
+    def call(self, vectors: Tensor, index: Tensor, mask: Tensor, training: bool = False) -> Tensors:
+        if _is_plain(index, training):
+            return self.pool(super().call(vectors, index, mask, training), mask)
+        if index is None:
+            vectors, index = as_indexed(vectors)
+        size, places = self.pool.size, as_indexed(mask[..., None])[1]
+        # Padding repeats the text's last position, which leaves the maximum as it is.
+        last = ops.max(ops.where(mask, places, places[:, :1]), axis=1, keepdims=True)
+        pools = [ops.minimum(places[:, ::size] + member, last) for member in range(size)]
+        order = ops.reshape(ops.stack(pools), (-1,))
+        windows = [kernels.gather(ops.reshape(x, (-1,)), order) for x in self._windows(index, mask)]
+        members = ops.split(_sum_of_taps(self._taps(vectors), windows), size)
+        maxima, mask = ops.relu(reduce(ops.maximum, members) + self.bias), mask[:, ::size]
+        maxima = ops.reshape(maxima, (*ops.shape(mask), self.filters))
+        return maxima * ops.cast(mask, maxima.dtype)[..., None], mask
+
+    def compute_output_spec(self, vectors: Any, index: Any, mask: Any, **_: Any) -> Tensors:
+        return self.pool.compute_output_spec(
+            super().compute_output_spec(vectors, index, mask), mask
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "pool_size": self.pool.size}
 
 
 @register

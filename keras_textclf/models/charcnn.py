@@ -18,7 +18,6 @@ from keras_textclf.layers.blocks import (
     drop,
     flatten,
     max_over_time,
-    max_pool,
 )
 from keras_textclf.layers.lookup import Table
 from keras_textclf.models._options import Options, builder
@@ -96,9 +95,7 @@ def build_charcnn(
 def _as_published(tokens: Tokens, length: int, filters: int, units: int, dropout: float) -> Tensor:
     tokens = backwards(tokens)
     for width, pool in STAGES:
-        tokens = convolve(tokens, filters, width)
-        if pool:
-            tokens = max_pool(tokens, pool)
+        tokens = convolve(tokens, filters, width, pool)
     vector = flatten(tokens, -(-length // 27))
     for _ in range(2):
         vector = drop(dropout)(dense(units, "relu", "he_uniform")(vector))
@@ -107,8 +104,8 @@ def _as_published(tokens: Tokens, length: int, filters: int, units: int, dropout
 
 def _with_shortcuts(tokens: Tokens, filters: int, units: int, dropout: float) -> Tensor:
     """The same layers, with a way round all but the first, and maxima where the paper flattens."""
-    shallow = max_pool(convolve(tokens, filters, 7, gain=0.15), 3)
-    deep = max_pool(convolve(shallow, -(-filters // 8), 7, gain=0.3), 3)
+    shallow = convolve(tokens, filters, 7, pool=3, gain=0.15)
+    deep = convolve(shallow, -(-filters // 8), 7, pool=3, gain=0.3)
     for _ in range(4):
         deep = add(deep, convolve(deep, deep.dim, 3, gain=0.3))
     maxima = [max_over_time(shallow), Rescaling(DEEP_WEIGHT)(max_over_time(deep))]

@@ -10,7 +10,7 @@ from keras import ops
 from keras_textclf.backend import kernels
 from keras_textclf.layers.bag import WeightedBag
 from keras_textclf.layers.characters import Backwards
-from keras_textclf.layers.convolution import ConvMaxPool, TokenConv
+from keras_textclf.layers.convolution import ConvMaxPool, PooledConv, TokenConv
 from keras_textclf.layers.pooling import AttentionPooling, FinalStates, ProjectedMaxPool
 from keras_textclf.layers.recurrent import BiLSTM, Contexts
 
@@ -88,6 +88,25 @@ def test_convolution_of_a_sequence(size, either_path):
         lambda rows: plain(embedded(rows)),
         atol=1e-4,
     )
+
+
+@pytest.mark.parametrize("pool", [2, 3, 8])
+@pytest.mark.parametrize("is_sequence", [False, True])
+def test_convolution_with_pooling(pool, is_sequence, either_path):
+    fast = PooledConv(5, 4, pool_size=pool)
+    plain = keras.layers.Conv1D(5, 4, padding="same", activation="relu")
+
+    def run_fast(rows, training):
+        given = (ops.take(rows, INDEX, axis=0), None) if is_sequence else (rows, INDEX)
+        maxima, mask = fast(*given, KEEP, training=training)
+        np.testing.assert_array_equal(numpy(mask), numpy(KEEP)[:, ::pool])
+        return maxima
+
+    def run_plain(rows):
+        padded = ops.pad(plain(embedded(rows)) * ONES, [(0, 0), (0, -7 % pool), (0, 0)])
+        return ops.max(ops.reshape(padded, (4, -1, pool, 5)), axis=2)
+
+    assert_same(fast, run_fast, plain, run_plain, atol=1e-4)
 
 
 def test_one_text_gets_the_states_that_it_has_in_a_batch():
