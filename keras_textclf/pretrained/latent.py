@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.utils.extmath import randomized_svd
 
 from keras_textclf.text.vocabulary import UNKNOWN
@@ -24,6 +23,9 @@ def latent_vectors(
     """For each id, spelled as in `words`: its vector plus its stem's. Each of those has a root
     mean square from 0, if the texts say nothing about it, to 1. `counts` are blocks of
     [texts, ids], with `tokens` in all."""
+    # A tenth of a second, which fastText is spared.
+    from sklearn.feature_extraction.text import TfidfTransformer
+
     vectors = np.zeros((len(words), dim), np.float32)
     if not 0 < tokens <= _MOST_TOKENS:
         return vectors
