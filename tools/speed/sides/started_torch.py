@@ -4,6 +4,7 @@ from itertools import chain
 
 import numpy as np
 
+from keras_textclf.data.batches import distinct_ids
 from keras_textclf.pretrained.latent import latent_vectors, pair_counts
 from keras_textclf.text.words import stem_numbers
 from keras_textclf.training.label_counts import LabelCounts, label_axes
@@ -19,7 +20,7 @@ _TOKENS_AT_A_TIME = 32_768
 class StartedTorch(TunedTorch):
     def _start(self, ids: Ids, used: int) -> None:
         words, table, seed = self.tokenizer.words, self.net.table, self.run.seed
-        scale, dim = self.net.scale, table.embedding_dim
+        scale, dim = self.net.scale * self.net.start_gain, table.embedding_dim
         owners = np.repeat(np.arange(len(ids)), list(map(len, ids)))
         counts = pair_counts(owners, np.fromiter(chain(*ids), np.int32), (len(ids), len(words)))
         latent = latent_vectors(words, [counts], len(owners), dim, seed)
@@ -28,11 +29,12 @@ class StartedTorch(TunedTorch):
         blocks = inputs.by_length(ids[:used], _TOKENS_AT_A_TIME)
         padded = ((rows, inputs.pad(ids, rows)[0]) for rows in blocks)
         self.counts = LabelCounts(stem_numbers(words), axes, targets.__getitem__, padded)
-        table.weight.data *= NOISE
+        self._scratch = np.empty(len(words), np.int32)
+        table.weight.data *= NOISE * self.net.start_gain
         table.weight.data += tensors(LATENT * scale * latent + self.counts.ratios @ axes)[0]
 
     def _backward(self, rows: np.ndarray, padded: np.ndarray, lengths: np.ndarray) -> None:
-        ids, index = np.unique(padded, return_inverse=True)
+        ids, index = distinct_ids(padded, self._scratch)
         offsets, places = tensors(self.counts.offsets(rows, ids, index), index)
         self.net.offsets = offsets[places]
         super()._backward(rows, padded, lengths)

@@ -31,6 +31,8 @@ class Net(nn.Module):
     switches: ClassVar[tuple[str, ...]] = ("sparse",)
     sparse = packed = channels_last = False
     scale, word_dropout, label_smoothing = 0.05, 0.1, 0.1
+    #: How many times as large as `scale` the vectors are when they start as ours do.
+    start_gain = 1.0
     #: Adam's rate for two labels. Like ours, it grows with this power of their number.
     rate, label_power = 2e-3, 0.25
     #: If given, the rate makes one cycle over this many epochs. Otherwise training stops early.
@@ -133,6 +135,7 @@ class CharCNN(Net):
 
 class BiLSTM(Net):
     switches = ("packed", "sparse")
+    start_gain = 4.0
 
     def __init__(self, size: Size, width: int | None = None) -> None:
         units, layers = size["units"], size.get("layers", 1)
@@ -169,6 +172,8 @@ class Attention(BiLSTM):
 
 
 class RCNN(BiLSTM):
+    start_gain = 1.0
+
     def __init__(self, size: Size) -> None:
         super().__init__(size, size["filters"])
         self.project = nn.Linear(2 * size["units"] + size["embedding_dim"], size["filters"])
@@ -183,7 +188,7 @@ class RCNN(BiLSTM):
 class Adversarial(BiLSTM):
     #: Steps between renewals of the table's statistics, and how many of its rows they come from.
     renewal, counted = 50, 30_000
-    scale, rate, steps = 0.02, 3e-3, 0
+    scale, start_gain, rate, steps = 0.02, 1.0, 3e-3, 0
 
     def __init__(self, size: Size) -> None:
         super().__init__(size | {"embedding_dropout": 0}, 4 * size["units"])
@@ -242,7 +247,7 @@ class Block(nn.Module):
 
 class Transformer(Net):
     switches = ("channels_last", "sparse")
-    rate, gain = 1e-3, 7.0
+    rate, gain, start_gain = 1e-3, 7.0, 0.5
 
     def __init__(self, size: Size) -> None:
         dim = size["embedding_dim"]
