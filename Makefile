@@ -2,6 +2,8 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --quiet --constraint constraints.txt
+# uv compiles no bytecode. If Python may not keep any either, each import of Keras takes twice as long.
+unexport PYTHONDONTWRITEBYTECODE
 # The last Python that gensim has a build for.
 GENSIM_PYTHON := 3.13
 # `make constraints` never upgrades this: pip refuses its later releases on our Pythons.
