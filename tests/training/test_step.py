@@ -65,7 +65,7 @@ def test_no_step_runs_before_its_callbacks_have():
 
     def count(*_, **__):
         time.sleep(0.02)
-        counts.append(int(model.optimizer.iterations.numpy()))
+        counts.append(int(callback.model.optimizer.iterations.numpy()))
 
     callback = keras.callbacks.LambdaCallback(on_train_batch_begin=count)
     for _ in range(2):
