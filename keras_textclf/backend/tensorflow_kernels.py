@@ -19,6 +19,7 @@ from keras_textclf.backend.base import (
     exporting,
 )
 from keras_textclf.backend.tensorflow_loop import run_loop
+from keras_textclf.backend.tensorflow_tracing import trace
 from keras_textclf.data.corpus import Arrays
 from keras_textclf.threads import core_count
 
@@ -197,10 +198,7 @@ class TensorFlowKernels(Kernels):
         def traced(rows: int | None) -> Any:
             """One text gets a graph of its own, in which layers skip what only a batch needs."""
             specs = [tf.TensorSpec([rows, *x.shape[1:]], x.dtype) for x in inputs.values()]
-            function = tf.function(
-                lambda *xs: model(dict(zip(inputs, xs, strict=True))), autograph=False
-            )
-            return function.get_concrete_function(*specs)
+            return trace(lambda *xs: model(dict(zip(inputs, xs, strict=True))), specs)
 
         def run(arrays: Arrays) -> np.ndarray:
             tensors = [tf.constant(arrays[name]) for name in inputs]

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_textclf.backend.base import Tensor
+from keras_textclf.backend.tensorflow_tracing import trace
 from keras_textclf.threads import read_ahead
 
 
@@ -42,7 +43,7 @@ def _on_threads(function: Any, specs: list[tf.TensorSpec], threads: int) -> Call
     # These would run a step before it is asked for.
     options.autotune.enabled = options.experimental_optimization.apply_default_optimizations = False
     call = tf.autograph.experimental.do_not_convert(lambda _: function(*map(tf.identity, given)))
-    results = iter(tf.data.Dataset.counter().map(call).with_options(options))
+    results = iter(tf.data.Dataset.from_tensors(0).repeat().map(call).with_options(options))
 
     def run(*tensors: Tensor) -> Any:
         for variable, tensor in zip(given, tensors, strict=True):
@@ -91,7 +92,7 @@ class _DirectStep:
         def run(tensors: list[Tensor]) -> Any:
             if key not in self._traced:  # Not earlier: a callback may yet freeze a layer.
                 specs, threads = keras.tree.flatten(signature), self._threads
-                traced = tf.function(step, autograph=False).get_concrete_function(*specs)
+                traced = trace(step, specs)
                 self._traced[key] = _on_threads(traced, specs, threads) if threads else traced
             return self._traced[key](*tensors)
 

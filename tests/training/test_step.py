@@ -1,4 +1,6 @@
+import gc
 import time
+import weakref
 
 import keras
 import numpy as np
@@ -161,3 +163,22 @@ def float16_gap(seed):
 def test_float16_keeps_the_schedule_and_the_sparse_updates():
     """Rounding can send one run another way. A lost schedule would move them all."""
     assert np.median([float16_gap(seed) for seed in range(3)]) < 0.005
+
+
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="it has the graphs")
+@pytest.mark.parametrize("name", ["textcnn", "bilstm", "charcnn", "transformer"])
+def test_a_deleted_model_leaves_no_graph_to_hold_its_weights(name):
+    import tensorflow as tf
+
+    def graphs():
+        while gc.collect():
+            pass
+        return weakref.WeakSet(x for x in gc.get_objects() if issubclass(type(x), tf.Graph))
+
+    build_tiny(name, TEXTS, LABELS)
+    before, model = graphs(), build_tiny(name, TEXTS, LABELS)
+    model.fit(epochs=1, **QUIET)
+    with tf.GradientTape():
+        assert model.predict(TEXTS).shape == (len(TEXTS), 3)
+    del model
+    assert not [graph.name for graph in graphs() - before if graph.building_function]
