@@ -16,6 +16,7 @@ import tensorflow as tf
 
 from keras_textclf.backend import Tensor
 from keras_textclf.backend.base import exporting
+from keras_textclf.backend.tensorflow_tracing import trace
 from keras_textclf.core.network import Network
 from keras_textclf.core.scope import familiarity_of
 from keras_textclf.data.writers import LABEL_JOINER
@@ -126,10 +127,7 @@ def save_signatures(
     folder: Path, signatures: dict[str, tuple[Callable[..., Any], list[tf.TensorSpec]]]
 ) -> None:
     """Write a SavedModel that holds these functions and the weights that they use, nothing else."""
-    traced = {
-        name: tf.function(function, autograph=False).get_concrete_function(*specs)
-        for name, (function, specs) in signatures.items()
-    }
+    traced = {name: trace(*signature) for name, signature in signatures.items()}
     module = tf.Module()
     module.weights = list({id(v): v for f in traced.values() for v in f.variables}.values())
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)

@@ -167,7 +167,7 @@ def test_float16_keeps_the_schedule_and_the_sparse_updates():
 
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="it has the graphs")
 @pytest.mark.parametrize("name", ["textcnn", "bilstm", "charcnn", "transformer"])
-def test_a_deleted_model_leaves_no_graph_to_hold_its_weights(name):
+def test_a_deleted_model_leaves_no_graph_to_hold_its_weights(name, tmp_path):
     import tensorflow as tf
 
     def graphs():
@@ -180,5 +180,7 @@ def test_a_deleted_model_leaves_no_graph_to_hold_its_weights(name):
     model.fit(epochs=1, **QUIET)
     with tf.GradientTape():
         assert model.predict(TEXTS).shape == (len(TEXTS), 3)
+    if name == "charcnn":  # Its export has a custom gradient.
+        model.export(tmp_path / "served")
     del model
     assert not [graph.name for graph in graphs() - before if graph.building_function]

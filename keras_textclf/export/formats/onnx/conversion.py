@@ -9,6 +9,8 @@ import onnx
 import tensorflow as tf
 from tf2onnx import optimizer, tf_loader, tfonnx, utils
 
+from keras_textclf.backend.tensorflow_tracing import trace
+
 #: The newest that tf2onnx writes, and the first that can join strings. The ops that the two have
 #: in common mean the same in both.
 _CONVERTER_OPSET, OPSET = 18, 20
@@ -149,7 +151,7 @@ def convert(function: Callable[..., Any], spec: tf.TensorSpec) -> Any:
     These are the steps of `tf2onnx.convert.from_function`, which itself only logs an op that it
     cannot convert, and copies the graph and its weights for each of some thirty passes.
     """
-    traced = tf.function(function, autograph=False).get_concrete_function(spec)
+    traced = trace(function, [spec])
     inputs = {traced.inputs[0].name: spec.name}
     outputs = {tensor.name: name for name, tensor in traced.structured_outputs.items()}
     frozen = tf_loader.from_function(traced, list(inputs), list(outputs))
