@@ -7,7 +7,7 @@ from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.layers.base import Shape, Weightless, register
-from keras_textclf.layers.lookup import as_indexed
+from keras_textclf.layers.lookup import as_indexed, last_places
 
 
 @register
@@ -16,8 +16,7 @@ class Backwards(Weightless):
 
     def call(self, index: Tensor, mask: Tensor) -> Tensor:
         flat, places = as_indexed(index[..., None])
-        last = ops.sum(ops.cast(mask, "int32"), axis=1, keepdims=True) - 1
-        mirrored = ops.where(mask, 2 * places[:, :1] + last - places, places)
+        mirrored = ops.where(mask, places[:, :1] + last_places(mask, places) - places, places)
         return kernels.gather(flat[:, 0], mirrored)
 
     def compute_output_spec(self, index: Any, mask: Any) -> keras.KerasTensor:

@@ -11,7 +11,7 @@ from keras_textclf.backend.base import Tensors, builtin_only
 from keras_textclf.layers import seeds
 from keras_textclf.layers.base import Masked, Shape, register
 from keras_textclf.layers.characters import MaskedPool
-from keras_textclf.layers.lookup import as_indexed
+from keras_textclf.layers.lookup import as_indexed, last_places
 
 
 def _sum_of_taps(taps: Tensor, windows: list[Tensor]) -> Tensor:
@@ -108,7 +108,7 @@ class PooledConv(TokenConv):
             vectors, index = as_indexed(vectors)
         size, places = self.pool.size, as_indexed(mask[..., None])[1]
         # Padding repeats the text's last position, which leaves the maximum as it is.
-        last = ops.max(ops.where(mask, places, places[:, :1]), axis=1, keepdims=True)
+        last = last_places(mask, places)
         pools = [ops.minimum(places[:, ::size] + member, last) for member in range(size)]
         order = ops.reshape(ops.stack(pools), (-1,))
         windows = [kernels.gather(ops.reshape(x, (-1,)), order) for x in self._windows(index, mask)]

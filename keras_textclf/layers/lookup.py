@@ -23,6 +23,12 @@ def as_indexed(sequence: Tensor) -> tuple[Tensor, Tensor]:
     return ops.reshape(sequence, (-1, sequence.shape[-1])), index
 
 
+def last_places(mask: Tensor, places: Tensor) -> Tensor:
+    """[batch, 1]: where each text ends, in `as_indexed`'s index. An empty text has its start."""
+    lengths = ops.sum(ops.cast(mask, "int32"), axis=1, keepdims=True)
+    return places[:, :1] + ops.maximum(lengths - 1, 0)
+
+
 @register
 class Distinct(Weightless):
     """ids -> (distinct ids, each id's place among them, whether it is not padding)."""

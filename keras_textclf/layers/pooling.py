@@ -7,7 +7,7 @@ from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.layers.base import Masked, Shape, Weightless, register
-from keras_textclf.layers.lookup import as_indexed
+from keras_textclf.layers.lookup import as_indexed, last_places
 from keras_textclf.layers.seeds import initializer
 
 
@@ -81,9 +81,9 @@ class FinalStates(Weightless):
     """The forward direction's last output and the backward direction's first, side by side."""
 
     def call(self, forward: Tensor, backward: Tensor, mask: Tensor) -> Tensor:
-        vectors, index = as_indexed(forward)
-        last = index[:, 0] + ops.maximum(ops.sum(ops.cast(mask, "int32"), axis=1) - 1, 0)
-        return ops.concatenate([kernels.gather(vectors, last), backward[:, 0]], axis=-1)
+        vectors, places = as_indexed(forward)
+        last = kernels.gather(vectors, last_places(mask, places)[:, 0])
+        return ops.concatenate([last, backward[:, 0]], axis=-1)
 
     def compute_output_shape(self, forward_shape: Shape, backward_shape: Shape) -> Shape:
         return (forward_shape[0], 2 * (forward_shape[-1] or 0))

@@ -23,12 +23,12 @@ def latent_vectors(
     """For each id, spelled as in `words`: its vector plus its stem's. Each of those has a root
     mean square from 0, if the texts say nothing about it, to 1. `counts` are blocks of
     [texts, ids], with `tokens` in all."""
-    # A tenth of a second, which fastText is spared.
-    from sklearn.feature_extraction.text import TfidfTransformer
-
     vectors = np.zeros((len(words), dim), np.float32)
     if not 0 < tokens <= _MOST_TOKENS:
         return vectors
+    # A tenth of a second, which fastText is spared.
+    from sklearn.feature_extraction.text import TfidfTransformer
+
     ids, stems = np.arange(len(words)), stem_numbers(words)
     parts = hstack([pair_counts(ids, x, (len(ids), int(x.max()) + 1)) for x in (ids, stems)], "csr")
     texts = vstack(list(counts)) @ parts
