@@ -15,6 +15,7 @@ from keras_textclf.data.corpus import Arrays
 Tensor = Any
 Tensors = tuple[Tensor, ...]
 Step = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
+Job = Callable[[], object] | None
 
 # True while a graph is traced for an export; and for TFLite and ONNX, which lack many ops.
 exporting: ContextVar[bool] = ContextVar("exporting", default=False)
@@ -127,9 +128,17 @@ class Kernels:
         """Run `step(data)`, which updates variables, as this backend's `Model.train_step`."""
         return step(*arguments)
 
-    def fit(self, model: keras.Model, batches: Iterator[Any], branches: int, **options: Any) -> Any:
+    def fit(
+        self,
+        model: keras.Model,
+        batches: Iterator[Any],
+        branches: int,
+        warm_up: Job,
+        **options: Any,
+    ) -> Any:
         """`keras.Model.fit` on batches of NumPy arrays, whose sizes vary. The graph has this many
-        `branches`, which can share the cores between them."""
+        `branches`, which can share the cores between them. `warm_up` may be called on another
+        thread while the first steps run, or not at all."""
         return keras.Model.fit(model, (batch for batch in batches), **options)
 
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:

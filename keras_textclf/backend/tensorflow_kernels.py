@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from keras_textclf.backend.base import (
     ADAM_EPSILON,
+    Job,
     Kernels,
     Step,
     Tensor,
@@ -187,9 +188,18 @@ class TensorFlowKernels(Kernels):
         found = tape.gradient(loss, sources, unconnected_gradients="zero")
         return loss, output, [tf.convert_to_tensor(gradient) for gradient in found]
 
-    def fit(self, model: keras.Model, batches: Iterator[Any], branches: int, **options: Any) -> Any:
-        threads = None if branches == 1 or self.on_gpu() else max(core_count() // branches, 1)
-        return run_loop(model, batches, threads, **options)
+    def fit(
+        self,
+        model: keras.Model,
+        batches: Iterator[Any],
+        branches: int,
+        warm_up: Job,
+        **options: Any,
+    ) -> Any:
+        if self.on_gpu():
+            return run_loop(model, batches, None, None, **options)
+        threads = None if branches == 1 else max(core_count() // branches, 1)
+        return run_loop(model, batches, threads, warm_up, **options)
 
     def inference(self, model: keras.Model) -> Callable[[Arrays], np.ndarray]:
         inputs, lock = model.input, threading.Lock()

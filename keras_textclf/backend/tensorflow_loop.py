@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -9,13 +10,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_textclf.backend.base import Tensor
+from keras_textclf.backend.base import Job, Tensor
 from keras_textclf.backend.tensorflow_tracing import trace
 from keras_textclf.threads import read_ahead
 
 
 def run_loop(
-    model: keras.Model, batches: Iterator[Any], threads: int | None, **options: Any
+    model: keras.Model, batches: Iterator[Any], threads: int | None, warm_up: Job, **options: Any
 ) -> Any:
     """`keras.Model.fit`, with at most this many `threads` for any one op of a plain step."""
     first = next(batches)
@@ -27,7 +28,7 @@ def run_loop(
     model.make_train_function()
     if not isinstance(model.train_function, _DirectStep):
         model.train_function = _DirectStep(model, model.train_function, threads)
-    with model.train_function.feeding(every, signature) as placeholder:
+    with model.train_function.feeding(every, signature, warm_up) as placeholder:
         return keras.Model.fit(model, placeholder, **options)
 
 
@@ -83,7 +84,9 @@ class _DirectStep:
         return next(self._logs)
 
     @contextmanager
-    def feeding(self, batches: Iterator[Any], signature: Any) -> Iterator[tf.data.Dataset]:
+    def feeding(
+        self, batches: Iterator[Any], signature: Any, warm_up: Job
+    ) -> Iterator[tf.data.Dataset]:
         """Gives an endless data set to hand to Keras, which is never read."""
 
         def step(*tensors: Tensor) -> Any:
@@ -93,12 +96,14 @@ class _DirectStep:
             if key not in self._traced:  # Not earlier: a callback may yet freeze a layer.
                 specs, threads = keras.tree.flatten(signature), self._threads
                 traced = trace(step, specs)
+                if warm_up:  # TensorFlow now compiles the step, on one core and with no Python.
+                    beside.submit(warm_up)
                 self._traced[key] = _on_threads(traced, specs, threads) if threads else traced
             return self._traced[key](*tensors)
 
         key = repr(signature)
         tensors = ([tf.constant(x) for x in keras.tree.flatten(batch)] for batch in batches)
-        with closing(read_ahead(tensors)) as ready:
+        with closing(read_ahead(tensors)) as ready, ThreadPoolExecutor(1) as beside:
             self._logs = map(run, ready)
             try:
                 yield tf.data.Dataset.from_tensors(0).repeat()

@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from keras_textclf.core.network import FROZEN, Network
-from keras_textclf.data.corpus import Corpus
+from keras_textclf.data.corpus import Corpus, Runner
 from keras_textclf.evaluation.held_out import HeldOut
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.step import track
@@ -24,7 +24,11 @@ def score(model: Network, data: Labeled) -> HeldOut:
 
 
 def logits_of(model: Network, corpus: Corpus, rows: np.ndarray | None = None) -> np.ndarray:
-    return corpus.map(model.runner("tail" if FROZEN in corpus.stores else "whole"), rows)
+    return corpus.map(runner_for(model, corpus), rows)
+
+
+def runner_for(model: Network, corpus: Corpus) -> Runner:
+    return model.runner("tail" if FROZEN in corpus.stores else "whole")
 
 
 def compiled_metrics(model: Network, data: Labeled, probabilities: np.ndarray) -> dict[str, Any]:

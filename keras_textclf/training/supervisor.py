@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import keras
@@ -11,6 +12,7 @@ import numpy as np
 
 from keras_textclf.allocator import keep_freed_memory
 from keras_textclf.backend import kernels
+from keras_textclf.backend.base import Job
 from keras_textclf.core.network import Network
 from keras_textclf.errors import InputError, TrainingError
 from keras_textclf.evaluation.held_out import HeldOut
@@ -23,7 +25,7 @@ from keras_textclf.training.counted_table import CountedTable
 from keras_textclf.training.labeled import Labeled
 from keras_textclf.training.optimizer import RowSparseAdam
 from keras_textclf.training.replicas import Replicas
-from keras_textclf.training.scoring import lower_is_better, score, validation_logs
+from keras_textclf.training.scoring import lower_is_better, runner_for, score, validation_logs
 from keras_textclf.training.stopping import DEFAULT_MONITOR, Stopping
 
 
@@ -90,11 +92,19 @@ class Supervisor(keras.callbacks.Callback):
             self.model,
             batches,
             branches=_branches(self.model),
+            warm_up=self._warm_up(),
             callbacks=[self, *callbacks],
             initial_epoch=self.epoch,
             shuffle=False,
             **options,
         )
+
+    def _warm_up(self) -> Job:
+        """What compiles the graph that validation will need."""
+        if self.validation is None:
+            return None
+        fold = self.validation.folds[0]
+        return partial(fold.corpus.map, runner_for(self.model, fold.corpus), fold.rows[:2])
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         if self.validation is not None:
