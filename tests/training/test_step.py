@@ -1,4 +1,5 @@
 import gc
+import threading
 import time
 import weakref
 
@@ -163,6 +164,21 @@ def float16_gap(seed):
 def test_float16_keeps_the_schedule_and_the_sparse_updates():
     """Rounding can send one run another way. A lost schedule would move them all."""
     assert np.median([float16_gap(seed) for seed in range(3)]) < 0.005
+
+
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="it has the graphs")
+def test_validation_is_traced_once_and_before_the_first_epoch_ends(monkeypatch):
+    from keras_textclf.backend import tensorflow_kernels
+
+    trace, traces, ready = tensorflow_kernels.trace, threading.Semaphore(0), []
+    monkeypatch.setattr(tensorflow_kernels, "trace", lambda *x: (trace(*x), traces.release())[0])
+    wait = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: ready or ready.append(traces.acquire(timeout=60))
+    )
+    model = build_tiny("textcnn", TEXTS, LABELS)
+    model.fit(epochs=2, validation_data=(TEXTS, LABELS), verbose=0, callbacks=[wait])
+    assert ready == [True]
+    assert not traces.acquire(blocking=False)
 
 
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="it has the graphs")
