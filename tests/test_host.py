@@ -2,9 +2,12 @@
 
 import ast
 import inspect
+import mmap
+import platform
 import random
 from pathlib import Path
 
+import keras
 import pytest
 
 import keras_textclf as ktc
@@ -37,6 +40,23 @@ def test_the_allocator_is_left_alone_and_a_forked_child_fails_at_once():
     touched, error = run_python(IMPORT_AND_BUILD).splitlines()
     assert touched == "False []"
     assert "forked" in error and "spawn" in error
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is glibc's allocator")
+def test_fit_returns_freed_memory_before_it_trains():
+    def resident_megabytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE >> 20
+
+    model, during = build_tiny("fasttext", *tickets()), []
+    # Each block that stays pins the freed ones around it.
+    blocks = [b"x" * 50_000 for _ in range(6000)][::20]
+    before = resident_megabytes()
+    watch = keras.callbacks.LambdaCallback(
+        on_train_begin=lambda _: during.append(resident_megabytes())
+    )
+    model.fit(epochs=1, validation_split=0, verbose=0, callbacks=[watch])
+    assert during[0] < before - 100
+    del blocks
 
 
 @pytest.mark.parametrize("name", model_names())

@@ -11,6 +11,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_textclf.allocator import return_freed_memory
 from keras_textclf.checks import check_count
 from keras_textclf.core.network import FROZEN, Network
 from keras_textclf.core.scope import Scope
@@ -102,6 +103,7 @@ class Fit:
         description.learned = learned.plus(signatures.wording[np.unique(trained_on)])
         description.scope = Scope()
         memory.held_out = memory.held_rows = memory.refit = memory.uselessness = None
+        return_freed_memory()
         try:
             history = supervisor.train(
                 [*backups, *self.callbacks],

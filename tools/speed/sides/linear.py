@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from keras_textclf.allocator import keep_freed_memory
+from keras_textclf.allocator import keep_freed_memory, return_freed_memory
 from tools.speed.data import is_chinese, read_rows, spaced
 from tools.speed.settings import CPP_FASTTEXT, SHORT_CPP, THREADS
 from tools.speed.sides.base import Classifier, Side, answering
@@ -42,6 +42,7 @@ def fit_cpp(
         pairs = zip(labels, lines(texts), strict=True)
         path = Path(folder, "train.txt")
         path.write_text("".join(f"{marks[label]} {line}\n" for label, line in pairs), "utf-8")
+        return_freed_memory()
         model = fasttext.train_supervised(str(path), thread=THREADS, verbose=0, **settings)
     if out:
         model.save_model(out)

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import optim
 
+from keras_textclf.allocator import return_freed_memory
 from tools.speed.data import is_chinese
 from tools.speed.running import Measure, Run, seconds_of
 from tools.speed.settings import HELD_OUT, MOST_HELD_OUT, NETWORKS, THREADS, batch_size
@@ -156,6 +157,7 @@ class TunedTorch(Side):
         used = len(ids) - min(round(HELD_OUT * len(ids)), MOST_HELD_OUT)
         self._start(ids, used)
         steppers = self._steppers(math.ceil(used / size))
+        return_freed_memory()
         lowest, best_epoch, best = math.inf, 0, None
         for epoch in range(net.epochs or _MOST_EPOCHS):
             self._train(ids, inputs.buckets(ids[:used], size, self.random), steppers, choice)
