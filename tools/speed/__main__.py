@@ -25,7 +25,7 @@ def parse() -> argparse.Namespace:
     add("--groups", nargs="+", choices=list(GROUPS), default=list(GROUPS))
     add("--models", nargs="+", choices=models, default=models, metavar="NAME", help="%(choices)s")
     add("--sets", nargs="+", metavar="NAME", help="single-label sets, in place of a group's own")
-    add("--seeds", nargs="+", type=int, default=[0, 1], help="by default 0 and 1")
+    add("--seeds", nargs="+", type=int, default=[0, 1, 2], help="by default 0, 1 and 2")
     add("--rows", type=int, help="cut every set to this many rows, to try the benchmark out")
     add("--backend", help="Keras's, in place of a group's own; keep its --results apart")
     add("--again", choices=["ours", "all"], help="repeat these sides' finished runs")
