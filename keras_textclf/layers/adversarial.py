@@ -8,7 +8,7 @@ from keras import ops
 
 from keras_textclf.backend import Tensor, kernels
 from keras_textclf.layers.base import Shape, Weightless, given_to, register
-from keras_textclf.layers.lookup import Table, as_indexed
+from keras_textclf.layers.lookup import Table
 from keras_textclf.layers.seeds import next_seed
 
 #: To keep a step's cost flat, the statistics come from this many of the commonest words, and as
@@ -59,7 +59,8 @@ class NormalizedTable(Table):
 
 @register
 class Perturbation(Weightless):
-    """Passes (vectors, index) on, unless the training step gives it a shift for each position."""
+    """Passes (vectors, index) on, unless the training step gives it a shift for each position.
+    There is then no index, as in `Tokens.of`."""
 
     def __init__(self, epsilon: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -69,7 +70,7 @@ class Perturbation(Weightless):
     def call(self, vectors: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
         if (shift := given_to(self)) is None:
             return vectors, index
-        return as_indexed(kernels.gather(vectors, index) + ops.cast(shift, vectors.dtype))
+        return kernels.gather(vectors, index) + ops.cast(shift, vectors.dtype), None
 
     def compute_output_spec(self, vectors: Any, index: Any) -> tuple[keras.KerasTensor, ...]:
         return tuple(keras.KerasTensor(x.shape, x.dtype) for x in (vectors, index))

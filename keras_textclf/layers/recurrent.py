@@ -35,8 +35,11 @@ def _forward(
     return kernels.scan(step, (zeros, zeros), (index,), reverse)
 
 
-def _trainable(inputs: Tensor, recurrent: Tensor, index: Tensor, reverse: bool) -> Tensor:
-    """`_forward` with a gradient that takes the weights' products once, after its loop."""
+def _trainable(
+    inputs: Tensor, recurrent: Tensor, index: Tensor, reverse: bool, in_order: bool = False
+) -> Tensor:
+    """`_forward` with a gradient that takes the weights' products once, after its loop.
+    `in_order` says that `index` counts through the inputs, one by one."""
     units = recurrent.shape[0]
 
     @ops.custom_gradient
@@ -71,8 +74,10 @@ def _trainable(inputs: Tensor, recurrent: Tensor, index: Tensor, reverse: bool) 
                 ops.transpose(ops.reshape(earlier, (-1, units))),
                 ops.reshape(later, (-1, 4 * units)),
             )
-            flat = ops.reshape(d_z, (-1, 4 * units)), ops.reshape(index, (-1,))
-            return kernels.segment_sum(*flat, ops.shape(inputs)[0]), d_recurrent
+            d_z = ops.reshape(d_z, (-1, 4 * units))
+            if not in_order:
+                d_z = kernels.segment_sum(d_z, ops.reshape(index, (-1,)), ops.shape(inputs)[0])
+            return d_z, d_recurrent
 
         return outputs, gradient
 
@@ -120,28 +125,43 @@ class BiLSTM(Masked):
         self.plain.build((None, None, vectors_shape[-1]))
 
     def call(self, vectors: Tensor, index: Tensor, mask: Tensor, training: bool = False) -> Tensors:
-        if index is None:
-            vectors, index = as_indexed(vectors)
         if kernels.on_gpu():
             # cuDNN refuses an empty sequence.
             read = ops.logical_or(mask, ops.arange(ops.shape(mask)[1]) == 0)
-            x = kernels.gather(vectors, index)
+            x = vectors if index is None else kernels.gather(vectors, index)
             forward = self.plain.forward_layer(x, mask=read, training=training)
             backward = ops.flip(self.plain.backward_layer(x, mask=read, training=training), 1)
             return tuple(y * ops.cast(mask, y.dtype)[..., None] for y in (forward, backward))
-        return tuple(
-            ops.transpose(self._direction(vectors, index, mask, reverse, training), (1, 0, 2))
-            for reverse in (False, True)
-        )
+        if index is None and training:
+            outputs = self._train_by_position(vectors, mask)
+        else:
+            tokens = as_indexed(vectors) if index is None else (vectors, index)
+            outputs = [self._direction(*tokens, mask, back, training) for back in (False, True)]
+        return tuple(ops.transpose(y, (1, 0, 2)) for y in outputs)
+
+    def _operands(self, reverse: bool, dtype: Any) -> Tensors:
+        """The kernel, the recurrent kernel, the bias, and a row that shuts the gates."""
+        cell = (self.plain.backward_layer if reverse else self.plain.forward_layer).cell
+        weights = (ops.cast(x, dtype) for x in (cell.kernel, cell.recurrent_kernel, cell.bias))
+        return *weights, ops.full((1, 4 * self.units), _SHUT, dtype)
+
+    def _train_by_position(self, x: Tensor, mask: Tensor) -> list[Tensor]:
+        """With two more columns, the product itself adds the bias and shuts the padding."""
+        padding = 1 - ops.cast(mask, x.dtype)[..., None]
+        x = ops.concatenate([x, ops.ones_like(padding), padding], axis=-1)
+        vectors, steps = as_indexed(ops.transpose(x, (1, 0, 2)))
+        outputs = []
+        for reverse in False, True:
+            kernel, recurrent, bias, shut = self._operands(reverse, x.dtype)
+            inputs = ops.matmul(vectors, ops.concatenate([kernel, bias[None], shut], axis=0))
+            outputs.append(_trainable(inputs, recurrent, steps, reverse, in_order=True))
+        return outputs
 
     def _direction(
         self, vectors: Tensor, index: Tensor, mask: Tensor, reverse: bool, training: bool
     ) -> Tensor:
         """[time, batch, units]."""
-        cell = (self.plain.backward_layer if reverse else self.plain.forward_layer).cell
-        weights = cell.kernel, cell.recurrent_kernel, cell.bias
-        kernel, recurrent, bias = (ops.cast(weight, vectors.dtype) for weight in weights)
-        shut = ops.full((1, 4 * self.units), _SHUT, vectors.dtype)
+        kernel, recurrent, bias, shut = self._operands(reverse, vectors.dtype)
         steps = ops.transpose((index + 1) * ops.cast(mask, "int32"))
         # Next to the product, the bias would be fused with it, and oneDNN would then compile and
         # keep a kernel for each number of vectors.

@@ -119,15 +119,15 @@ def test_one_text_gets_the_states_that_it_has_in_a_batch():
         np.testing.assert_allclose(numpy(ops.concatenate(alone, axis=-1))[0], batch[row], atol=1e-5)
 
 
-def test_bidirectional_lstm(either_path):
+@pytest.mark.parametrize("indexed", [True, False])
+def test_bidirectional_lstm(either_path, indexed):
+    def run(rows, training):
+        tokens = (rows, INDEX) if indexed else (ops.take(rows, INDEX, axis=0), None)
+        return ops.concatenate(fast(*tokens, KEEP, training=training), axis=-1)
+
     fast = BiLSTM(3)
     plain = keras.layers.Bidirectional(keras.layers.LSTM(3, return_sequences=True))
-    assert_same(
-        fast,
-        lambda rows, training: ops.concatenate(fast(rows, INDEX, KEEP, training=training), axis=-1),
-        plain,
-        lambda rows: plain(embedded(rows), mask=KEEP) * ONES,
-    )
+    assert_same(fast, run, plain, lambda rows: plain(embedded(rows), mask=KEEP) * ONES)
 
 
 def test_final_states():
