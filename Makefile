@@ -6,8 +6,9 @@ INSTALL := $(UV) pip install --quiet --constraint constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 # The last Python that gensim has a build for.
 GENSIM_PYTHON := 3.13
-# `make constraints` never upgrades this: pip refuses its later releases on our Pythons.
-HELD := backports.strenum==1.2.8
+# `make constraints` never upgrades these. pip refuses the first's later releases on our Pythons.
+# From 2.19, the second fails to connect if a timeout, such as HF_HUB_ETAG_TIMEOUT, is over 24 days.
+HELD := backports.strenum==1.2.8 httpx2==2.18.5
 ON_EVERY_BACKEND := tests/contract tests/layers tests/training/test_step.py
 WITH_GENSIM := tests/pretrained/test_vectors.py tests/pretrained/test_embeddings.py tests/test_privacy.py
 
@@ -28,7 +29,7 @@ demo-newest: | $(UV)
 constraints: | $(UV)
 	$(UV) pip compile setup.cfg --all-extras --output-file constraints.txt --quiet \
 		--universal --python-version $(GENSIM_PYTHON) --fork-strategy fewest \
-		$(if $(UPGRADE),--upgrade) --upgrade-package=$(HELD) --no-emit-package h5py \
+		$(if $(UPGRADE),--upgrade) $(addprefix --upgrade-package=,$(HELD)) --no-emit-package h5py \
 		--no-annotate --custom-compile-command 'make constraints'
 
 test: lint
