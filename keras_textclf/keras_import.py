@@ -1,36 +1,18 @@
 """Import Keras, or say in one line why its backend cannot start."""
 
-import gc
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from traceback import walk_tb
 from types import ModuleType
 
+from keras_textclf.collector import collector_paused
+
 BACKENDS = ("tensorflow", "jax", "torch")
-_MANY_OBJECTS = 100_000
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A backend makes a million objects that last. Searching them for garbage, again and again,
-    would be a quarter of its import."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
-            gc.freeze()  # These two make them the oldest generation, which is seldom searched.
-            gc.unfreeze()
-        if was_on:
-            gc.enable()
 
 
 def import_keras() -> ModuleType:
     """Return Keras on a supported backend, or raise a one-line `ImportError`."""
     try:
-        with _collector_paused():
+        with collector_paused():
             import keras
     except Exception as error:  # Beside the wrong NumPy, TensorFlow raises AttributeError.
         raise ImportError(_explain(error)) from error
@@ -42,7 +24,7 @@ def import_keras() -> ModuleType:
 def import_tensorflow() -> ModuleType:
     """Return TensorFlow, for a SavedModel, or raise a one-line `ImportError`."""
     try:
-        with _collector_paused():
+        with collector_paused():
             import tensorflow
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and error.name == "tensorflow":

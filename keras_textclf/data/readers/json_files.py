@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from keras_textclf.collector import collector_paused
 from keras_textclf.data.limits import MAX_COLUMNS, MAX_JSON
 from keras_textclf.data.readers.grid import grid_table
 from keras_textclf.data.readers.names import LABEL_NAMES, LISTS_OF_TEXTS, HeaderNames, name_key
@@ -51,7 +52,8 @@ def _parse(source: Source, text: str, at: int) -> Any:
 
 
 def _document(source: Source, lines: Iterable[str]) -> Table:
-    document = _parse(source, whole_text(source, lines, MAX_JSON, "Use JSON Lines."), 1)
+    with collector_paused():
+        document = _parse(source, whole_text(source, lines, MAX_JSON, "Use JSON Lines."), 1)
     source.unit = "item"
     return document_table(source, document)
 
