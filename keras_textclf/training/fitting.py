@@ -99,8 +99,8 @@ class Fit:
         if counted is not None:
             supervisor.count_labels(counted)
         backups = self._backups(supervisor, data, signatures, learned)
-        trained_on = np.concatenate([batcher.data.rows for batcher in batchers])
-        description.learned = learned.plus(signatures.wording[np.unique(trained_on)])
+        uses = np.bincount(np.concatenate([batcher.data.rows for batcher in batchers]))
+        description.learned = learned.plus(signatures.wording[np.flatnonzero(uses)])
         description.scope = Scope()
         memory.held_out = memory.held_rows = memory.refit = memory.uselessness = None
         return_freed_memory()
