@@ -1,6 +1,7 @@
 """The operations that Keras lacks or runs slowly, in plain Keras. Each backend overrides some."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -48,6 +49,10 @@ class Kernels:
     def process(self) -> tuple[int, int]:
         """This process's number, and how many train together."""
         return 0, 1
+
+    def making_weights(self) -> AbstractContextManager[object]:
+        """A scope in which layers are built as quickly as the backend allows."""
+        return nullcontext()
 
     def distinct(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Entries along axis 0, without repeats where that is possible, and where each one went."""

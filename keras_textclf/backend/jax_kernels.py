@@ -1,6 +1,7 @@
 """JAX, where a step is a pure function: variables are read from and written to a scope."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
@@ -19,6 +20,10 @@ class JaxKernels(Kernels):
 
     def process(self) -> tuple[int, int]:
         return jax.process_index(), jax.process_count()
+
+    def making_weights(self) -> AbstractContextManager[object]:
+        # A draw is compiled for each shape: by default, in up to ten times as long.
+        return jax.threefry_partitionable(False)
 
     def gather(self, rows: Tensor, index: Tensor) -> Tensor:
         return keras.ops.convert_to_tensor(rows).at[index].get(mode="promise_in_bounds")

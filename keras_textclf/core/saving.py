@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from keras_textclf import layers, text
+from keras_textclf.backend import kernels
 from keras_textclf.backend.cluster import alone, writes
 from keras_textclf.core.description import FORMAT_VERSION, Description
 from keras_textclf.core.featurizer_files import load_featurizers, save_featurizers
@@ -77,7 +78,8 @@ class StoredNetwork(Network):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         claim_runtime()
         _check_format(config["format_version"])
-        config, graph = rebuild(config, custom_objects)
+        with kernels.making_weights():
+            config, graph = rebuild(config, custom_objects)
         model = cls(graph.input, graph.output, Description.from_config(config), graph.name)
         model._file_version = config["format_version"]
         return model

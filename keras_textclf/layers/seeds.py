@@ -8,6 +8,8 @@ from typing import Any
 
 import keras
 
+from keras_textclf.backend import kernels
+
 _generator: ContextVar[random.Random] = ContextVar("generator")
 
 
@@ -16,7 +18,8 @@ def seeded(seed: int) -> Iterator[None]:
     """The layers that are made inside this depend on `seed` alone."""
     token = _generator.set(random.Random(seed))
     try:
-        yield
+        with kernels.making_weights():
+            yield
     finally:
         _generator.reset(token)
 

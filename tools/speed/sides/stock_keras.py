@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from keras import layers
 
+from keras_textclf.backend import kernels
 from tools.speed.running import Measure, Meter, Run
 from tools.speed.settings import HELD_OUT, NETWORKS, batch_size
 from tools.speed.sides import inputs
@@ -65,7 +66,8 @@ class StockKeras(Side):
     def time_first_epoch(cls, run: Run) -> Measure:
         texts = run.train.texts
         meter, side = Meter(), cls(run)
-        side.build()
+        with kernels.making_weights():
+            side.build()
         ids, _ = inputs.pad(side.tokenizer.encode(texts), range(len(texts)))
         side.model.fit(ids, side.y, batch_size(run.model), validation_split=HELD_OUT, verbose=0)
         return meter.read()
