@@ -21,6 +21,7 @@ from typing import Any
 import psutil
 
 from keras_textclf.allocator import keep_freed_memory
+from keras_textclf.collector import collector_paused
 from tools.speed.data import Rows, read_rows
 from tools.speed.settings import BERT_ROWS
 
@@ -100,11 +101,10 @@ def _call(function: str, run: Run, imports: Sequence[str], log: Path) -> Measure
         for stream in 1, 2:
             os.dup2(file.fileno(), stream)
     keep_freed_memory()
-    gc.disable()  # As `import_keras` does. It only shortens the benchmark.
-    for module in imports:
-        import_module(module)
-    gc.freeze()
-    gc.enable()
+    with collector_paused():  # It only shortens the benchmark.
+        for module in imports:
+            import_module(module)
+        gc.freeze()
     try:
         with tempfile.TemporaryDirectory() as scratch:
             run.scratch = Path(scratch)
