@@ -56,7 +56,7 @@ class Split:
         return model.head.logits(model.predict(self.held_texts(fold))) * model.temperature
 
     def without(self, fold: int | None) -> Examples:
-        rows = np.setdiff1d(np.arange(len(self.texts)), [] if fold is None else self.folds[fold])
+        rows = np.delete(np.arange(len(self.texts)), [] if fold is None else self.folds[fold])
         return Examples([self.texts[row] for row in rows], [self.labels[row] for row in rows])
 
     def held_texts(self, fold: int) -> list[str]:
@@ -132,7 +132,7 @@ def sample_of(texts: list[str], labels: list[Any], rows: int, seed: int) -> Any:
     """About `rows` of the texts and labels, with every label among them."""
     head = head_for([labels])
     splitter = Splitter(head.cells(head.harden(head.encode(labels))), np.arange(len(texts)), seed)
-    kept = np.setdiff1d(np.arange(len(texts)), splitter.hold_out(len(texts) - rows))
+    kept = np.delete(np.arange(len(texts)), splitter.hold_out(len(texts) - rows))
     return [texts[row] for row in kept], [labels[row] for row in kept]
 
 
